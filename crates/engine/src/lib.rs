@@ -1,0 +1,1 @@
+//! Runtower's fold, totals, commands and findings.

@@ -1,0 +1,109 @@
+//! The JSON that the server sends and takes. OpenAPI and the page's types are generated from these.
+
+mod control;
+mod insight;
+mod list;
+mod payload;
+mod run;
+mod snapshot;
+mod span;
+mod stream;
+
+pub use control::*;
+pub use insight::*;
+pub use list::*;
+pub use payload::*;
+pub use run::*;
+pub use snapshot::*;
+pub use span::*;
+pub use stream::*;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// The body of every refusal under `/api`, except a command's conflict.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    /// For programs, such as `NOT_FOUND`, `UNAUTHENTICATED` or `CURSOR_EXPIRED`.
+    pub code: String,
+    /// For people.
+    pub message: String,
+}
+
+/// Who is signed in, and what a new agent needs in order to reach this server.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub name: String,
+    pub can_read_payloads: bool,
+    pub can_operate: bool,
+    pub version: String,
+    /// The base URL for `OTEL_EXPORTER_OTLP_ENDPOINT`.
+    pub endpoint: String,
+    pub needs_ingest_key: bool,
+    pub projects: Vec<crate::Project>,
+}
+
+/// The code from a sign-in link, `/runs#code=...`.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct SignIn {
+    pub code: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Bearer {
+    pub token: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct SignInLink {
+    pub url: String,
+}
+
+/// The page's measurements of itself, for `/metrics`. Names come from a fixed list, so no content can ride along.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ClientMetrics {
+    pub samples: Vec<ClientSample>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ClientSample {
+    pub name: ClientMetric,
+    pub value: f64,
+}
+
+/// Names that end in a unit or are a level are distributions; the others are counts to add.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClientMetric {
+    SnapshotToTraceMs,
+    EventToVisibleMs,
+    StaleMs,
+    CommandConfirmationMs,
+    SearchToSelectionMs,
+    FailureDiscoveryMs,
+    LongTaskMs,
+    InteractionMs,
+    RowSelectorMs,
+    MountedRows,
+    RetainedEntities,
+    PayloadCacheBytes,
+    QueuedEvents,
+    ReconnectAttempts,
+    ReconnectSuccesses,
+    CursorExpiries,
+    UnresolvedGaps,
+    CommandSuccesses,
+    CommandConflicts,
+    CommandDuplicates,
+    PayloadRequests,
+    PayloadErrors,
+    PayloadTruncations,
+    UnauthorizedRequests,
+    DroppedFrames,
+    SchemaRejections,
+    UnknownSpanKinds,
+    HorizontalOverflows,
+}

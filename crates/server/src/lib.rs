@@ -1,0 +1,1 @@
+//! Runtower's pipeline, HTTP and gRPC interfaces and embedded page.

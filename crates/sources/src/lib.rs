@@ -1,0 +1,1 @@
+//! Runtower's readers for OTLP and agent telemetry conventions.

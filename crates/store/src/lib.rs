@@ -1,0 +1,1 @@
+//! Runtower's block log and derived tables.
