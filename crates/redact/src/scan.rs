@@ -57,13 +57,17 @@ impl<'t> Scan<'t> {
     fn confirm(&mut self, trigger: Trigger, start: usize, end: usize) {
         match trigger {
             Trigger::Token(rule) if start == self.last_token || start >= self.tokens_read => {
-                if let Some(end) = rule.confirm(self.text, start, end) {
+                if let Some(end) =
+                    rule.confirm(self.text, start, end).filter(|&end| !is_inside_base64(self.text, start, end))
+                {
                     // A longer prefix is found later and is the more exact name.
                     if start < self.tokens_read && rule.name == "openai-key" {
                         return;
                     }
                     self.findings.pop_if(|last| last.range == (start..end));
-                    self.mask(start..end, rule.name);
+                    // In `\npm_...` the first letter belongs to an escape.
+                    let escaped = matches!(self.text[..=start], [.., b'\\', b'n' | b'r']);
+                    self.mask(start + usize::from(escaped)..end, rule.name);
                     (self.last_token, self.tokens_read) = (start, end);
                 }
             }
@@ -146,7 +150,6 @@ impl<'t> Scan<'t> {
             return;
         }
         let (mut end, mut lines) = (label_end + 5, 0);
-        let mut from = start;
         let reach = loop {
             let line = skip_space(text, end);
             if has_word(text, line, "-----END ") {
@@ -174,9 +177,18 @@ impl<'t> Scan<'t> {
             (end, lines) = (line_end, lines + 1);
         };
         self.contexts.push(start..reach);
-        if lines == 0 {
-            from = end;
+        if lines > 0 {
+            self.mask(start..end, "private-key");
         }
-        self.mask(from..end, "private-key");
     }
+}
+
+/// Whether a match is a chance run inside encoded data, such as an image.
+fn is_inside_base64(text: &[u8], start: usize, end: usize) -> bool {
+    const REACH: usize = 100;
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    let before = text[..start].iter().rev().take(REACH).take_while(|byte| is_base64(byte)).count();
+    matches!(text[..start], [.., b'+' | b'/'])
+        && text[start..end].iter().all(is_base64)
+        && (before == REACH || text[..start - before].ends_with(b"base64,"))
 }

@@ -138,7 +138,8 @@ impl Scan<'_> {
         let Some(quote) = Quote::at(text, opening) else { return self.bare(from, key) };
         let start = opening + quote.width();
         if key.quote != Some(quote) && quote.mark == b'"' && follows_json_string(text, start) {
-            return skip_space(text, start + 1).min(text.len());
+            self.contexts.push(from..skip_space(text, skip_space(text, start) + 1));
+            return opening;
         }
         match quote.close(text, start) {
             Ok(end) => {
