@@ -44,8 +44,8 @@ fn safe_cut(redactor: &Redactor, text: &str) -> usize {
         _ if !settings.rules.is_empty() => false,
         // A space stays with the next word, since it marks a flag. Card and phone numbers have spaces inside.
         [.., last] => {
-            last != b' ' && bytes.get(at) == Some(&b' ') && !(settings.personal_data && !last.is_ascii_lowercase())
-                || !last.is_ascii() && text.is_char_boundary(at)
+            let may_end_word = if settings.personal_data { last.is_ascii_lowercase() } else { last != b' ' };
+            may_end_word && bytes.get(at) == Some(&b' ') || !last.is_ascii() && text.is_char_boundary(at)
         }
     };
     let boundary_before = |at: usize| (0..=at).rev().find(|&at| is_boundary(at)).unwrap_or(0);

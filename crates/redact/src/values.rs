@@ -17,6 +17,7 @@ struct Key {
     quote: Option<Quote>,
     /// Whether a plain word counts as a value here, as it does in `PASSWORD=word` but not in prose or source code.
     takes_words: bool,
+    in_list: bool,
 }
 
 fn is_placeholder(value: &[u8]) -> bool {
@@ -85,7 +86,7 @@ impl Scan<'_> {
             _ => None,
         };
         let reach = match value {
-            Some((from, takes_words)) => self.value(from, Key { kind, quote, takes_words }),
+            Some((from, takes_words)) => self.value(from, Key { kind, quote, takes_words, in_list: false }),
             None if quote.is_some() => skip_space(
                 text,
                 run(text, skip_space(text, sign + 1), |b| b.is_ascii_alphabetic() || b"\\\"':".contains(&b)),
@@ -128,7 +129,7 @@ impl Scan<'_> {
     }
 
     fn scalar_in_list(&mut self, at: usize, key: Key) -> usize {
-        self.scalar(skip_space(self.text, at), Key { takes_words: false, ..key })
+        self.scalar(skip_space(self.text, at), Key { takes_words: false, in_list: true, ..key })
     }
 
     fn scalar(&mut self, from: usize, key: Key) -> usize {
@@ -152,7 +153,13 @@ impl Scan<'_> {
                         0
                     };
                     if length == 0 && from <= end && !is_placeholder(&text[from..end]) {
-                        self.mask_unmarked(from..from + inert_length(&text[from..end]), rule);
+                        let inert_end = from + inert_length(&text[from..end]);
+                        self.mask_unmarked(from..inert_end, rule);
+                        if inert_end < end && !key.in_list {
+                            // The command that stays visible may hold secrets of its own.
+                            self.contexts.push(opening..end + quote.width());
+                            return inert_end;
+                        }
                     }
                 }
                 end + quote.width()
@@ -233,8 +240,11 @@ impl Scan<'_> {
             return end;
         }
         let is_name = value.iter().all(|&byte| byte.is_ascii_alphabetic() || b"_.:".contains(&byte) || byte > 127);
-        let is_reference =
-            is_name && (value.contains(&b'.') || classify(value).is_some() && b",)".contains(&byte(text, end)));
+        let is_argument = b",)".contains(&byte(text, end));
+        let has_owner =
+            ["self.", "os.", "process.", "settings.", "config."].iter().any(|owner| has_word(text, start, owner));
+        let is_path = value.contains(&b'.') && (has_owner || is_argument || !key.takes_words);
+        let is_reference = is_name && (is_path || is_argument && classify(value).is_some());
         let is_word = is_name
             && !key.takes_words
             && start == from

@@ -30,6 +30,12 @@ fn masks_secrets() {
             ("Bearer planted-secret-0123456789abcdef", "Bearer <bearer-token>"),
             ("Authorization: Basic ZmFrZTpmYWtl", "Authorization: Basic <basic-credentials>"),
             ("Cookie: a=fake1; b=fake2\nHost: x", "Cookie: a=<cookie>; b=<cookie>\nHost: x"),
+            ("PASSWORD=my.fake.words", "PASSWORD=<secret-value>"),
+            (r#"TOKEN="$(curl -u me:fake host)""#, r#"TOKEN="$(curl -u me:<basic-credentials> host)""#),
+            (
+                r#"{"private_key":"-----BEGIN PRIVATE KEY-----\nFAKEFAKE\/FAKEFAKE\n-----END PRIVATE KEY-----"}"#,
+                r#"{"private_key":"<private-key>"}"#,
+            ),
             ("X-Api-Key: fake123", "X-Api-Key: <secret-value>"),
             ("postgres://me:fa@ke@db/x", "postgres://me:<url-credentials>@db/x"),
             (r"https:\/\/me:fake@host\/x", r"https:\/\/me:<url-credentials>@host\/x"),
