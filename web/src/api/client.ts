@@ -1,0 +1,91 @@
+import { record } from "../diagnostics/metrics";
+import { readBearer, writeBearer } from "./bearer";
+
+export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
+
+export interface RequestOptions {
+  readonly query?: Query;
+  readonly signal?: AbortSignal;
+  readonly method?: "GET" | "POST";
+  readonly body?: unknown;
+  readonly keepalive?: boolean;
+}
+
+/** A refusal from the server, or status 0 when it could not be reached. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+    /** The whole answer, for refusals that carry more, such as a command's conflict. */
+    readonly body?: unknown,
+  ) {
+    super(message);
+  }
+
+  /** Whether the same request may succeed later. */
+  get isPassing(): boolean {
+    return this.status === 0 || this.status >= 500;
+  }
+}
+
+/** `path` is relative to `/api/v1`. */
+export async function getJson<Body>(path: string, options: RequestOptions = {}): Promise<Body> {
+  return (await request(path, options)).json();
+}
+
+export async function postJson<Body>(path: string, body: unknown, options: RequestOptions = {}): Promise<Body> {
+  return (await request(path, { ...options, method: "POST", body })).json();
+}
+
+/** Gives a successful response, or throws an `ApiError` or the signal's abort reason. */
+export async function request(path: string, options: RequestOptions = {}): Promise<Response> {
+  const bearer = readBearer();
+  const headers: Record<string, string> = {};
+  if (bearer !== null) headers.Authorization = `Bearer ${bearer}`;
+  if (options.body !== undefined) headers["Content-Type"] = "application/json";
+  let response: Response;
+  try {
+    response = await fetch(apiPath(path, options.query), {
+      method: options.method,
+      headers,
+      body: options.body === undefined ? undefined : JSON.stringify(options.body),
+      signal: options.signal,
+      keepalive: options.keepalive,
+      cache: "no-store",
+    });
+  } catch {
+    options.signal?.throwIfAborted();
+    throw new ApiError(0, "UNREACHABLE", "The server cannot be reached.");
+  }
+  if (response.ok) return response;
+  if (response.status === 401 || response.status === 403) record("unauthorized_requests", 1);
+  if (response.status === 401 && bearer !== null && bearer === readBearer()) writeBearer(null);
+  const problem: { code?: string; message?: string } | null = await response.json().catch(() => null);
+  const message = problem?.message ?? `The server answered ${response.status}.`;
+  throw new ApiError(response.status, problem?.code ?? "UNKNOWN", message, problem);
+}
+
+export function apiPath(path: string, query: Query = {}): string {
+  // Two projects may hold the same run id. The page's address then says which is meant, for every read of that run.
+  const projectId = path.startsWith("/agent-runs/") ? new URLSearchParams(location.search).get("projectId") : null;
+  return `/api/v1${path}${queryString({ projectId, ...query })}`;
+}
+
+/** Leaves out empty values, and is empty itself if all are. */
+export function queryString(query: Query): string {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined && value !== null && value !== "") parameters.set(name, String(value));
+  }
+  return parameters.size === 0 ? "" : `?${parameters}`;
+}
+
+/** The API path of a run, or of something under it. */
+export function runPath(runId: string, rest = ""): string {
+  return `/agent-runs/${encodeURIComponent(runId)}${rest}`;
+}
+
+export function errorMessage(error: unknown): string {
+  return error instanceof ApiError ? error.message : "The server's answer could not be read.";
+}

@@ -1,0 +1,41 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import { Compass } from "lucide-react";
+import { lazy, type ReactElement, Suspense } from "react";
+import { queryClient } from "../api/queries";
+import { RunPage } from "../run-page/RunPage";
+import { Announcements } from "../ui/announcer";
+import { EmptyState } from "../ui/EmptyState";
+import { ErrorBoundary } from "../ui/ErrorBoundary";
+import { Link, useAddress } from "./router";
+import { SignedOutPage } from "./SignedOutPage";
+import { TopBar } from "./TopBar";
+
+const RunListPage = lazy(async () => ({ default: (await import("../run-list/RunListPage")).RunListPage }));
+const SearchPage = lazy(async () => ({ default: (await import("../search/SearchPage")).SearchPage }));
+
+export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProblem?: string }): ReactElement {
+  const { path } = useAddress();
+  return (
+    <QueryClientProvider client={queryClient}>
+      <TopBar signedIn={signedIn} />
+      <main tabIndex={-1}>
+        <ErrorBoundary key={path}>
+          <Suspense>{signedIn ? <Page path={path} /> : <SignedOutPage problem={signInProblem} />}</Suspense>
+        </ErrorBoundary>
+      </main>
+      <Announcements />
+    </QueryClientProvider>
+  );
+}
+
+function Page({ path }: { path: string }): ReactElement {
+  if (/^\/(runs\/?)?$/.test(path)) return <RunListPage />;
+  if (path === "/search") return <SearchPage />;
+  const runId = /^\/runs\/([^/]+)\/?$/.exec(path)?.[1];
+  if (runId !== undefined) return <RunPage runId={runId} />;
+  return (
+    <EmptyState icon={Compass} title="There is no such page" level={1}>
+      <Link href="/runs">See all runs</Link>
+    </EmptyState>
+  );
+}

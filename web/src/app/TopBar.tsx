@@ -1,0 +1,48 @@
+import { Settings, TowerControl } from "lucide-react";
+import type { ReactElement } from "react";
+import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
+import { Link, useAddress } from "./router";
+import { signOut } from "./sign-in";
+import { chooseTheme, type Theme, useChosenTheme } from "./theme";
+import "./app.css";
+
+const THEME_LABELS: readonly [Theme, string][] = [
+  ["system", "System theme"],
+  ["light", "Light theme"],
+  ["dark", "Dark theme"],
+];
+
+export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
+  const { path } = useAddress();
+  const chosen = useChosenTheme();
+  return (
+    <header className="top-bar">
+      <Link href="/runs" className="brand">
+        <TowerControl size={18} aria-hidden />
+        Runtower
+      </Link>
+      {signedIn && (
+        <nav aria-label="Main">
+          <Link href="/runs" aria-current={path.startsWith("/runs") ? "page" : undefined}>
+            Runs
+          </Link>
+        </nav>
+      )}
+      <div className="top-bar-tools">
+        <Menu label="Settings" icon={Settings} align="end">
+          {THEME_LABELS.map(([theme, label]) => (
+            <MenuItem key={theme} kind="radio" checked={theme === chosen} onSelect={() => chooseTheme(theme)}>
+              {label}
+            </MenuItem>
+          ))}
+          {signedIn && (
+            <>
+              <MenuSeparator />
+              <MenuItem onSelect={signOut}>Sign out</MenuItem>
+            </>
+          )}
+        </Menu>
+      </div>
+    </header>
+  );
+}

@@ -1,0 +1,54 @@
+import { type ComponentProps, type MouseEvent, type ReactElement, useMemo, useSyncExternalStore } from "react";
+import { queryString } from "../api/client";
+
+export interface Address {
+  readonly path: string;
+  readonly query: URLSearchParams;
+}
+
+const listeners = new Set<() => void>();
+
+export function useAddress(): Address {
+  const href = useSyncExternalStore(subscribe, () => location.pathname + location.search);
+  return useMemo(() => {
+    const url = new URL(href, location.origin);
+    return { path: url.pathname, query: url.searchParams };
+  }, [href]);
+}
+
+/** `state` is kept in the history entry, for what should survive Back but must not be in a URL. */
+export function navigate(href: string, options: { replace?: boolean; state?: unknown } = {}): void {
+  if (options.replace) history.replaceState(options.state ?? history.state, "", href);
+  else history.pushState(options.state ?? null, "", href);
+  for (const listener of listeners) listener();
+}
+
+/** Changes some query parameters in place. An empty value removes its parameter. */
+export function replaceQuery(changes: Readonly<Record<string, string | undefined>>): void {
+  const current = Object.fromEntries(new URLSearchParams(location.search));
+  navigate(location.pathname + queryString({ ...current, ...changes }), { replace: true });
+}
+
+export function runHref(runId: string, query: { span?: string; tab?: string; projectId?: string } = {}): string {
+  return `/runs/${encodeURIComponent(runId)}${queryString(query)}`;
+}
+
+export function Link({ href, onClick, ...rest }: ComponentProps<"a"> & { href: string }): ReactElement {
+  const follow = (event: MouseEvent<HTMLAnchorElement>): void => {
+    onClick?.(event);
+    const opensElsewhere = event.button !== 0 || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey;
+    if (event.defaultPrevented || opensElsewhere) return;
+    event.preventDefault();
+    navigate(href);
+  };
+  return <a href={href} onClick={follow} {...rest} />;
+}
+
+function subscribe(listener: () => void): () => void {
+  listeners.add(listener);
+  window.addEventListener("popstate", listener);
+  return () => {
+    listeners.delete(listener);
+    window.removeEventListener("popstate", listener);
+  };
+}

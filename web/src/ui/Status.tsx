@@ -1,0 +1,48 @@
+import { Ban, Check, CirclePause, CircleX, LoaderCircle, type LucideIcon, RadioOff, SquareStop } from "lucide-react";
+import type { ReactElement, ReactNode } from "react";
+import type { AgentRun, RunStatus, SpanStatus } from "../api/schema.gen";
+
+/** Waiting and silent are derived for display. The server never stores them. */
+export type RunViewStatus = RunStatus | "waiting" | "silent";
+type ShownStatus = RunViewStatus | Exclude<SpanStatus, "pending">;
+
+const SILENT_AFTER_MS = 5 * 60_000;
+
+const APPEARANCES: Readonly<Record<ShownStatus, readonly [string, LucideIcon, string?]>> = {
+  running: ["Running", LoaderCircle, "spinning"],
+  waiting: ["Waiting", CirclePause],
+  silent: ["No longer reporting", RadioOff],
+  completed: ["Completed", Check],
+  failed: ["Failed", CircleX, "failure-mark"],
+  stopped: ["Stopped", SquareStop],
+  cancelled: ["Cancelled", Ban],
+};
+
+export function runViewStatus(
+  run: AgentRun,
+  nowMs: number,
+  pendingApprovals: number = run.counts.pendingApprovals,
+): RunViewStatus {
+  if (run.status !== "running") return run.status;
+  if (pendingApprovals > 0) return "waiting";
+  return nowMs - Date.parse(run.lastReceivedAt) > SILENT_AFTER_MS ? "silent" : "running";
+}
+
+interface StatusProps {
+  readonly status: RunViewStatus | SpanStatus;
+  readonly badge?: boolean;
+  /** Replaces the status's own word. */
+  readonly children?: ReactNode;
+}
+
+/** Always an icon and a word, never colour alone. */
+export function Status({ status, badge = false, children }: StatusProps): ReactElement {
+  const shown = status === "pending" ? "waiting" : status;
+  const [word, Icon, iconClass] = APPEARANCES[shown];
+  return (
+    <span className={`status status-${shown}${badge ? " badge" : ""}`}>
+      <Icon size={13} className={iconClass} aria-hidden />
+      {children ?? word}
+    </span>
+  );
+}
