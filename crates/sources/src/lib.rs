@@ -1,1 +1,10 @@
-//! Runtower's readers for OTLP and agent telemetry conventions.
+//! Turns what senders send into observations, and reads observations by each convention. No I/O.
+
+pub mod content;
+pub mod conventions;
+pub mod json;
+pub mod otlp;
+mod scrub;
+mod split;
+
+pub use scrub::Scrubber;

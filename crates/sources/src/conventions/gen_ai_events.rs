@@ -1,0 +1,41 @@
+//! The GenAI convention's content when it travels in span events or log records.
+
+use runtower_model::{Attributes, LogRecord, Value};
+
+use super::{Reading, gen_ai};
+use crate::content::{Content, Fragment, Shape, Source};
+
+/// What one log record says about the span that it belongs to.
+pub fn read_log(log: &LogRecord) -> Reading<'_> {
+    let mut reading = Reading::default();
+    let (mut input, mut output) = (Content::default(), Content::default());
+    read_event(log.name(), &log.attributes, Some(&log.body), &mut reading, &mut input, &mut output);
+    reading.offer_input(input);
+    reading.offer_output(output);
+    reading
+}
+
+/// Adds an event's message to `input` or `output`. Returns whether the event is one of this convention's.
+pub fn read_event<'a>(
+    name: &'a str,
+    attributes: &'a Attributes,
+    body: Option<&'a Value>,
+    reading: &mut Reading<'a>,
+    input: &mut Content<'a>,
+    output: &mut Content<'a>,
+) -> bool {
+    let Some(name) = name.strip_prefix("gen_ai.") else { return false };
+    let data = body.filter(|body| **body != Value::Empty).or_else(|| attributes.get("gen_ai.event.content"));
+    let source = data.map_or(Source::Map(attributes), Source::Value);
+    match name {
+        "client.inference.operation.details" | "content.prompt" | "content.completion" => {
+            gen_ai::read_attributes(attributes, reading);
+        }
+        "choice" => output.0.push(Fragment { source, shape: Shape::From("assistant") }),
+        _ => match name.strip_suffix(".message") {
+            Some(role) => input.0.push(Fragment { source, shape: Shape::From(role) }),
+            None => return false,
+        },
+    }
+    true
+}
