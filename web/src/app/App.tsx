@@ -2,6 +2,8 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
 import { lazy, type ReactElement, Suspense } from "react";
 import { queryClient } from "../api/queries";
+import { CommandCentre } from "../commands/CommandCentre";
+import { runIdIn } from "../run/snapshot-request";
 import { RunPage } from "../run-page/RunPage";
 import { Announcements } from "../ui/announcer";
 import { EmptyState } from "../ui/EmptyState";
@@ -20,19 +22,21 @@ export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProb
       <TopBar signedIn={signedIn} />
       <main tabIndex={-1}>
         <ErrorBoundary key={path}>
-          <Suspense>{signedIn ? <Page path={path} /> : <SignedOutPage problem={signInProblem} />}</Suspense>
+          <Suspense>{signedIn ? <Page /> : <SignedOutPage problem={signInProblem} />}</Suspense>
         </ErrorBoundary>
       </main>
+      {signedIn && <CommandCentre />}
       <Announcements />
     </QueryClientProvider>
   );
 }
 
-function Page({ path }: { path: string }): ReactElement {
+function Page(): ReactElement {
+  const { path, query } = useAddress();
   if (/^\/(runs\/?)?$/.test(path)) return <RunListPage />;
   if (path === "/search") return <SearchPage />;
-  const runId = /^\/runs\/([^/]+)\/?$/.exec(path)?.[1];
-  if (runId !== undefined) return <RunPage runId={runId} />;
+  const runId = runIdIn(path);
+  if (runId !== undefined) return <RunPage key={`${runId} ${query.get("projectId")}`} runId={runId} />;
   return (
     <EmptyState icon={Compass} title="There is no such page" level={1}>
       <Link href="/runs">See all runs</Link>

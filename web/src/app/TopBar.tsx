@@ -1,5 +1,8 @@
-import { Settings, TowerControl } from "lucide-react";
+import { CircleHelp, Search, Settings, TowerControl } from "lucide-react";
 import type { ReactElement } from "react";
+import { showOverlay } from "../commands/overlays";
+import { keyName } from "../commands/registry";
+import { Button, IconButton } from "../ui/Button";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
 import { Link, useAddress } from "./router";
 import { signOut } from "./sign-in";
@@ -29,6 +32,25 @@ export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
         </nav>
       )}
       <div className="top-bar-tools">
+        {signedIn && (
+          <>
+            <Button
+              icon={Search}
+              className="palette-trigger"
+              aria-label="Search runs and commands"
+              onClick={() => showOverlay("palette")}
+            >
+              <span>Search runs and commands</span>
+              <kbd aria-hidden>{keyName("Mod+k")}</kbd>
+            </Button>
+            <IconButton
+              icon={CircleHelp}
+              className="key-help-trigger"
+              label="Keyboard shortcuts"
+              onClick={() => showOverlay("keys")}
+            />
+          </>
+        )}
         <Menu label="Settings" icon={Settings} align="end">
           {THEME_LABELS.map(([theme, label]) => (
             <MenuItem key={theme} kind="radio" checked={theme === chosen} onSelect={() => chooseTheme(theme)}>
@@ -38,6 +60,7 @@ export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
           {signedIn && (
             <>
               <MenuSeparator />
+              <MenuItem onSelect={() => showOverlay("diagnostics")}>Diagnostics</MenuItem>
               <MenuItem onSelect={signOut}>Sign out</MenuItem>
             </>
           )}

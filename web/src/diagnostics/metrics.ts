@@ -1,4 +1,5 @@
 import type { ClientMetric, ClientSample } from "../api/schema.gen";
+import { METRICS } from "./catalogue";
 
 export interface MetricSummary {
   count: number;
@@ -7,11 +8,11 @@ export interface MetricSummary {
   max: number;
 }
 
-/** The most samples kept between two reports, so that an unreachable server costs no memory. */
-const UNSENT_LIMIT = 500;
+/** The most samples of one distribution in a report, so that a busy stream cannot crowd out the others. */
+const UNSENT_LIMIT = 30;
 
 const summaries = new Map<ClientMetric, MetricSummary>();
-let unsent: ClientSample[] = [];
+const unsent = new Map<ClientMetric, number[]>();
 
 /** Notes one measurement. Only a fixed name and a number are taken, so no content can leak this way. */
 export function record(name: ClientMetric, value: number): void {
@@ -22,7 +23,10 @@ export function record(name: ClientMetric, value: number): void {
   summary.last = value;
   summary.max = Math.max(summary.max, value);
   summaries.set(name, summary);
-  if (unsent.length < UNSENT_LIMIT) unsent.push({ name, value });
+  const values = unsent.get(name) ?? [];
+  unsent.set(name, values);
+  if (METRICS[name][2] === "count") values[0] = (values[0] ?? 0) + value;
+  else if (values.length < UNSENT_LIMIT) values.push(value);
 }
 
 export function summaryOf(name: ClientMetric): Readonly<MetricSummary> | undefined {
@@ -30,7 +34,7 @@ export function summaryOf(name: ClientMetric): Readonly<MetricSummary> | undefin
 }
 
 export function takeUnsent(): ClientSample[] {
-  const samples = unsent;
-  unsent = [];
+  const samples = [...unsent].flatMap(([name, values]) => values.map((value) => ({ name, value })));
+  unsent.clear();
   return samples;
 }

@@ -1,5 +1,57 @@
+import { CloudOff, SearchX } from "lucide-react";
 import type { ReactElement } from "react";
+import { Link } from "../app/router";
+import { useTitle } from "../app/title";
+import type { RunFeed } from "../run/feed";
+import { Button } from "../ui/Button";
+import { EmptyState } from "../ui/EmptyState";
+import { visibleText } from "../ui/format";
+import { Skeleton, SkeletonLines } from "../ui/Skeleton";
+import { RunWorkspace } from "./RunWorkspace";
+import { useRunSession } from "./session";
+import "./run-page.css";
 
-export function RunPage(_props: { runId: string }): ReactElement | null {
-  return null;
+/** Must be mounted anew for another run. */
+export function RunPage({ runId }: { runId: string }): ReactElement {
+  const { feed, view, openedAtMs } = useRunSession(runId);
+  useTitle(view === undefined ? "Run" : visibleText(view.document.run.workflowName));
+  if (view !== undefined) return <RunWorkspace feed={feed} view={view} openedAtMs={openedAtMs} />;
+  if (feed.failure !== undefined) return <RunUnavailable feed={feed} />;
+  return (
+    <div className="run-page">
+      <div className="run-head">
+        <div className="run-loading">
+          <h1 className="visually-hidden">Run</h1>
+          <Skeleton width={260} height={20} />
+          <Skeleton width={380} />
+        </div>
+      </div>
+      <SkeletonLines label="Loading the run" lines={14} />
+    </div>
+  );
+}
+
+function RunUnavailable({ feed }: { feed: RunFeed }): ReactElement {
+  const isUnknown = feed.failure?.status === 404 || feed.failure?.status === 400;
+  return (
+    <EmptyState
+      icon={isUnknown ? SearchX : CloudOff}
+      title={isUnknown ? "There is no such run" : "The run could not be loaded"}
+      level={1}
+    >
+      <p role="alert">
+        {isUnknown
+          ? "Nothing with this id has reached the server. If its agent has only just started, its first spans may be on their way."
+          : feed.failure?.message}
+      </p>
+      <div className="button-row">
+        <Button variant="primary" onClick={() => feed.retry()}>
+          Try again
+        </Button>
+        <Link href="/runs" className="button">
+          See all runs
+        </Link>
+      </div>
+    </EmptyState>
+  );
 }

@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
 import { type ReactElement, type ReactNode, useLayoutEffect, useRef } from "react";
+import { announceWithin } from "./announcer";
 import { IconButton } from "./Button";
 
 interface ModalProps {
@@ -13,9 +14,13 @@ interface ModalProps {
 export function Modal({ label, onClose, className = "dialog", children }: ModalProps): ReactElement {
   const dialogRef = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
-    const dialog = dialogRef.current;
-    dialog?.showModal();
-    return () => dialog?.close();
+    const dialog = dialogRef.current as HTMLDialogElement;
+    dialog.showModal();
+    const announceOutside = announceWithin(dialog);
+    return () => {
+      announceOutside();
+      dialog.close();
+    };
   }, []);
   return (
     <dialog

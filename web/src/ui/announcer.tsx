@@ -1,4 +1,5 @@
 import { type ReactElement, useSyncExternalStore } from "react";
+import { createPortal } from "react-dom";
 
 interface Announcement {
   readonly key: number;
@@ -8,6 +9,7 @@ interface Announcement {
 const KEPT = 8;
 const listeners = new Set<() => void>();
 let announcements: readonly Announcement[] = [];
+let host: HTMLElement | undefined;
 
 /** Says something once to a screen reader. It is for transitions, never for timers, counts or each new span. */
 export function announce(text: string): void {
@@ -15,15 +17,28 @@ export function announce(text: string): void {
   for (const listener of listeners) listener();
 }
 
+/** All outside a modal dialog is inert, live regions included, so announcements move into it. Returns the undo. */
+export function announceWithin(dialog: HTMLElement): () => void {
+  const outer = host;
+  const moveTo = (next: HTMLElement | undefined): void => {
+    host = next;
+    for (const listener of listeners) listener();
+  };
+  moveTo(dialog);
+  return () => moveTo(outer?.isConnected ? outer : undefined);
+}
+
 export function Announcements(): ReactElement {
   const shown = useSyncExternalStore(subscribe, () => announcements);
-  return (
+  const within = useSyncExternalStore(subscribe, () => host);
+  const log = (
     <div className="visually-hidden" role="log" aria-live="polite" aria-label="Announcements">
       {shown.map(({ key, text }) => (
         <p key={key}>{text}</p>
       ))}
     </div>
   );
+  return within === undefined ? log : createPortal(log, within);
 }
 
 function subscribe(listener: () => void): () => void {

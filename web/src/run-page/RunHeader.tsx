@@ -1,0 +1,88 @@
+import { CircleDashed } from "lucide-react";
+import type { ReactElement } from "react";
+import { queryString } from "../api/client";
+import { Link } from "../app/router";
+import type { Connection } from "../run/feed";
+import type { TraceView } from "../run/trace-view";
+import type { Timeline } from "../trace/timeline";
+import { CopyButton } from "../ui/CopyButton";
+import { formatTime, plural, SOURCE_LABELS, visibleText } from "../ui/format";
+import { Status } from "../ui/Status";
+import { RunFigures } from "./RunFigures";
+
+interface RunHeaderProps {
+  readonly view: TraceView;
+  readonly timeline: Timeline;
+  readonly connection: Connection;
+  readonly onJumpToError: () => void;
+}
+
+const CONNECTION_LABELS: Readonly<Record<Connection, string>> = {
+  connecting: "Connecting",
+  live: "Live",
+  gap: "Catching up",
+  stale: "Reconnecting",
+  offline: "Offline",
+  paused: "Paused",
+};
+
+export function RunHeader({ view, timeline, connection, onJumpToError }: RunHeaderProps): ReactElement {
+  const { run } = view.document;
+  const { status } = timeline;
+  const name = visibleText(run.workflowName);
+  const withErrors =
+    status === "completed" && run.counts.errors > 0 ? `Completed, ${plural(run.counts.errors, "error")}` : undefined;
+  const missingCount = view.tree.missing.size;
+  // "Live" beside a run that has ended, or fallen silent, would read as its status.
+  const isLive = connection === "live" && (status === "running" || status === "waiting");
+  return (
+    <div className="run-header">
+      <div className="run-identity">
+        <div className="run-title">
+          <h1 className="truncate" title={name}>
+            {name}
+          </h1>
+          <Status status={status} badge>
+            {status === "waiting" ? "Waiting for approval" : withErrors}
+          </Status>
+          {missingCount > 0 && (
+            <span
+              className="status badge"
+              title={`${plural(missingCount, "parent span has", "parent spans have")} not arrived`}
+            >
+              <CircleDashed size={13} aria-hidden />
+              Incomplete
+            </span>
+          )}
+          {run.source === "demo" && (
+            <span className="tag" title="A scripted agent. No model was called.">
+              Demo
+            </span>
+          )}
+          <span className={`status freshness ${isLive ? "" : "quiet"}`}>
+            {isLive && <span className="live-dot" />}
+            {connection === "live" && !isLive ? "Up to date" : CONNECTION_LABELS[connection]}
+          </span>
+        </div>
+        <div className="run-facts">
+          {run.service && <span className="run-service truncate">{visibleText(run.service)}</span>}
+          <span>
+            <code title={run.id}>{run.id.slice(0, 8)}</code>
+            <CopyButton text={run.id} label="Copy the run id" />
+          </span>
+          <span>
+            Started&nbsp;<time dateTime={run.startedAt}>{formatTime(run.startedAt)}</time>
+          </span>
+          {status === "silent" && <span>Last heard {formatTime(run.lastReceivedAt)}</span>}
+          {run.source !== "demo" && <span className="run-source">{SOURCE_LABELS[run.source]}</span>}
+          {run.sessionId && (
+            <span>
+              <Link href={`/runs${queryString({ sessionId: run.sessionId })}`}>Runs in this session</Link>
+            </span>
+          )}
+        </div>
+      </div>
+      <RunFigures view={view} timeline={timeline} onJumpToError={onJumpToError} />
+    </div>
+  );
+}

@@ -1,0 +1,72 @@
+import { Hourglass, type LucideIcon, RefreshCw, TriangleAlert, WifiOff } from "lucide-react";
+import type { ReactElement, ReactNode } from "react";
+import type { RunFeed } from "../run/feed";
+import type { TraceView } from "../run/trace-view";
+import { Button } from "../ui/Button";
+import { formatTime, plural } from "../ui/format";
+
+/** What stands between the page and the truth. Notices sit under the rows, so that no row moves when one appears. */
+export function RunNotices({ feed, view }: { feed: RunFeed; view: TraceView }): ReactElement {
+  const { connection, failure, quarantined } = feed;
+  const retry = <Button onClick={() => feed.retry()}>Retry now</Button>;
+  const asOf = `This is the run as of ${formatTime(feed.freshAtMs)}.`;
+  return (
+    <div className="run-notices">
+      {connection === "stale" && (
+        <Notice icon={RefreshCw} title="Reconnecting" action={retry}>
+          {asOf}
+        </Notice>
+      )}
+      {connection === "offline" && (
+        <Notice icon={WifiOff} title="Offline" action={retry}>
+          {failure?.message ?? "The live stream cannot be reached."} {asOf}
+        </Notice>
+      )}
+      {connection === "gap" && (
+        <Notice icon={RefreshCw} title="Catching up" action={retry}>
+          Some events are missing, so the run may be incomplete.
+        </Notice>
+      )}
+      {quarantined > 0 && (
+        <Notice
+          icon={TriangleAlert}
+          title="The server is newer than this page"
+          action={<Button onClick={() => location.reload()}>Reload</Button>}
+        >
+          {plural(quarantined, "event was", "events were")} set aside unread.
+        </Notice>
+      )}
+      {view.awaitedId !== undefined && (
+        <Notice
+          icon={Hourglass}
+          title="The linked span has not arrived"
+          action={<Button onClick={() => view.change({ awaitedId: undefined })}>Stop waiting</Button>}
+        >
+          It will open when it does.
+        </Notice>
+      )}
+    </div>
+  );
+}
+
+function Notice({
+  icon: Icon,
+  title,
+  action,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  action: ReactNode;
+  children: ReactNode;
+}): ReactElement {
+  return (
+    <section className="run-notice" aria-label={title}>
+      <Icon size={14} aria-hidden />
+      <p>
+        <b>{title}.</b> {children}
+      </p>
+      {action}
+    </section>
+  );
+}

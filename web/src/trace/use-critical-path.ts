@@ -1,0 +1,36 @@
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { useMemo } from "react";
+import { getJson, runPath } from "../api/client";
+import type { CriticalPath } from "../api/schema.gen";
+import type { TimeRange } from "../run/span-tree";
+import { useThrottled } from "../ui/use-throttled";
+
+const NO_STRETCHES: readonly TimeRange[] = [];
+
+/** Asks the server for the critical path through the mounted rows only. Without an answer the tree draws without it. */
+export function useCriticalPath(
+  runId: string,
+  sequence: number,
+  spanIds: readonly string[],
+  originMs: number,
+): (spanId: string, folded: boolean) => readonly TimeRange[] {
+  const spans = useThrottled(spanIds.slice(0, 500).join(","), 300);
+  const { data } = useQuery({
+    queryKey: ["critical-path", runId, sequence, spans],
+    queryFn: ({ signal }) => getJson<CriticalPath>(runPath(runId, "/critical-path"), { query: { spans }, signal }),
+    enabled: spans !== "",
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+  return useMemo(() => {
+    if (data === undefined) return () => NO_STRETCHES;
+    const shiftMs = Date.parse(`${data.origin.slice(0, 23)}Z`) - originMs + Number(data.origin.slice(23, 29)) / 1e6;
+    const stretch = ([fromMs, toMs]: number[]): TimeRange => ({ fromMs: fromMs + shiftMs, toMs: toMs + shiftMs });
+    const rows = new Map(data.rows.map((row) => [row.spanId, row]));
+    return (spanId, folded) => {
+      const row = rows.get(spanId);
+      if (row === undefined) return NO_STRETCHES;
+      return folded ? [stretch(row.whole)] : row.own.map(stretch);
+    };
+  }, [data, originMs]);
+}
