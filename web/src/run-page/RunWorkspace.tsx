@@ -74,6 +74,8 @@ export function RunWorkspace({
     setShown("tree");
     view.jumpToFailure(1);
   };
+  // A window that narrows must not throw a drawer over the tree for a span that nobody chose.
+  const isInspecting = view.inspecting && (view.hasChosen || !isPhone);
   const derived = { runId: run.id, sequence, onSelect: link.onSelect };
   return (
     <div className="run-page">
@@ -83,7 +85,7 @@ export function RunWorkspace({
       </div>
       <SplitView
         side={
-          view.inspecting &&
+          isInspecting &&
           view.selectedId !== undefined && (
             <InspectorPane view={view} link={link} isDrawer={isPhone} isTreeShown={shown === "tree"} />
           )

@@ -110,7 +110,7 @@ export class TraceView {
     if (this.rows.rowOf(slot) === NONE || this.hidePlumbing) {
       this.unfoldAncestors(slot);
       if (!this.rows.includes(slot) && this.matches !== undefined) {
-        this.useFilter(NO_FILTER);
+        this.adoptFilter(NO_FILTER);
         this.unfoldAncestors(slot);
       }
     }
@@ -156,7 +156,7 @@ export class TraceView {
   setFilter(changes: Partial<Filter>): void {
     const before = this.active;
     const searched = changes.query !== undefined && changes.query.trim() !== "";
-    this.useFilter({ ...this.filter, ...changes });
+    this.adoptFilter({ ...this.filter, ...changes });
     this.rebuildRows();
     if (searched) this.active = this.rows.matches[0] ?? this.active;
     else if (this.matches !== undefined && before !== NONE && this.active !== before)
@@ -187,7 +187,7 @@ export class TraceView {
     return this.matches === undefined ? this.ownFolds : this.filterFolds;
   }
 
-  private useFilter(filter: Filter): void {
+  private adoptFilter(filter: Filter): void {
     this.filter = filter;
     this.matches = isFiltering(filter) ? new Matches(this.tree.spans, filter) : undefined;
     this.filterFolds.fill(0);
