@@ -1,9 +1,105 @@
+import { ChartNoAxesColumn } from "lucide-react";
 import type { ReactElement } from "react";
+import type { AgentFigures, Figures, ModelFigures, ToolFigures } from "../api/schema.gen";
+import { EmptyState } from "../ui/EmptyState";
+import { CostFigure, TokenFigure } from "../ui/Figures";
+import { formatCount, formatDuration, NOT_REPORTED, totalCost, totalTokens } from "../ui/format";
+import { LoadFailure } from "../ui/Notice";
+import { SkeletonLines } from "../ui/Skeleton";
+import { type Column, FigureTable } from "./FigureTable";
+import { useInsights } from "./use-insights";
+import "./breakdown.css";
 
-export function BreakdownView(_props: {
-  runId: string;
-  sequence: number;
-  onSelect: (spanId: string) => void;
-}): ReactElement | null {
-  return null;
+interface BreakdownViewProps {
+  readonly runId: string;
+  readonly sequence: number;
+  readonly onSelect: (spanId: string) => void;
+}
+
+export function BreakdownView({ runId, sequence, onSelect }: BreakdownViewProps): ReactElement {
+  const { data, error, refetch } = useInsights(runId, sequence);
+  const failure = error && <LoadFailure what="The figures" error={error} onRetry={refetch} />;
+  if (data === undefined)
+    return <div className="breakdown">{failure || <SkeletonLines label="Loading the figures" />}</div>;
+  const { agents, models, tools } = data;
+  if (agents.length + models.length + tools.length === 0) {
+    return <EmptyState icon={ChartNoAxesColumn} title="No agents, model calls or tool calls in this run" />;
+  }
+  const agentTable = (title: string, part: "own" | "withDescendants"): ReactElement => (
+    <FigureTable<AgentFigures>
+      title={title}
+      kind="agent"
+      rows={agents}
+      onOpen={(agent) => onSelect(agent.spanId)}
+      sortedBy="Tokens"
+      columns={[
+        count("Executions", (agent) => agent.executions),
+        count("Model calls", (agent) => agent[part].modelCalls),
+        count("Tool calls", (agent) => agent[part].toolCalls),
+        failures("Errors", (agent) => agent[part].errors),
+        ...spending((agent: AgentFigures) => agent[part]),
+      ]}
+    />
+  );
+  return (
+    <div className="breakdown">
+      {failure}
+      {agentTable("Agents, own work", "own")}
+      {agentTable("Agents, with descendants", "withDescendants")}
+      <FigureTable<ModelFigures>
+        title="Models"
+        kind="model"
+        rows={models}
+        sortedBy="Tokens"
+        columns={[
+          count("Calls", (model) => model.figures.modelCalls),
+          failures("Errors", (model) => model.figures.errors),
+          count("Input", (model) => model.figures.usage.inputTokens),
+          count("Of it cached", (model) => model.figures.usage.cacheReadTokens),
+          count("Output", (model) => model.figures.usage.outputTokens),
+          ...spending((model: ModelFigures) => model.figures),
+        ]}
+      />
+      <FigureTable<ToolFigures>
+        title="Tools"
+        kind="tool"
+        rows={tools}
+        sortedBy="Total time"
+        columns={[
+          count("Calls", (tool) => tool.calls),
+          // Without a span of the tool's own, nothing says how its calls ended.
+          failures("Failures", (tool) => (tool.durationMs === null && tool.failures === 0 ? null : tool.failures)),
+          figure("Total time", (tool) => tool.durationMs, formatDuration),
+        ]}
+      />
+    </div>
+  );
+}
+
+function figure<Row>(name: string, value: Column<Row>["value"], format: (amount: number) => string): Column<Row> {
+  const draw = (row: Row): ReactElement | string => {
+    const amount = value(row);
+    return amount === null ? <span className="quiet">{NOT_REPORTED}</span> : format(amount);
+  };
+  return { name, value, draw };
+}
+
+function count<Row>(name: string, value: Column<Row>["value"]): Column<Row> {
+  return figure(name, value, formatCount);
+}
+
+function failures<Row>(name: string, value: Column<Row>["value"]): Column<Row> {
+  const { draw } = count(name, value);
+  return { name, value, draw: (row) => (value(row) ? <b className="failure-mark">{draw(row)}</b> : draw(row)) };
+}
+
+function spending<Row>(of: (row: Row) => Figures): Column<Row>[] {
+  return [
+    {
+      name: "Tokens",
+      value: (row) => totalTokens(of(row).usage),
+      draw: (row) => <TokenFigure usage={of(row).usage} />,
+    },
+    { name: "Cost", value: (row) => totalCost(of(row).cost), draw: (row) => <CostFigure cost={of(row).cost} /> },
+  ];
 }

@@ -1,0 +1,85 @@
+import { type MouseEvent, memo, type ReactElement } from "react";
+import type { AgentRun } from "../api/schema.gen";
+import { Link } from "../app/router";
+import { ExactText } from "../inspector/text/ExactText";
+import { useNow } from "../ui/clock";
+import { CostFigure, TokenFigure } from "../ui/Figures";
+import { formatCount, formatDuration, formatTime, NOT_REPORTED, plural, SOURCE_LABELS } from "../ui/format";
+import { runViewStatus, Status } from "../ui/Status";
+
+interface RunRowProps {
+  readonly run: AgentRun;
+  readonly href: string;
+  readonly index: number;
+  readonly top: number;
+  readonly isTabStop: boolean;
+}
+
+export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop }: RunRowProps): ReactElement {
+  const nowMs = useNow(run.status === "running");
+  const status = runViewStatus(run, nowMs);
+  const { spans, errors, missingParents } = run.counts;
+  // Nothing shows that a silent run went on after its last report, so its timer stops there.
+  const untilMs = status === "silent" ? Date.parse(run.lastReceivedAt) : nowMs;
+  const durationMs = run.status === "running" ? untilMs - Date.parse(run.startedAt) : run.durationMs;
+  return (
+    // biome-ignore lint/a11y/useFocusableInteractive lint/a11y/useKeyWithClickEvents: the row's link takes focus and keys.
+    <div
+      role="row"
+      aria-rowindex={index + 2}
+      className="run-row"
+      style={{ top }}
+      data-index={index}
+      onClick={openFromTooltip}
+    >
+      <span role="cell" className="run-status" title={status === "silent" ? "No longer reporting" : undefined}>
+        <Status status={status}>{status === "silent" ? "Silent" : undefined}</Status>
+      </span>
+      <span role="cell" className="run-name">
+        <Link href={href} className="truncate" tabIndex={isTabStop ? 0 : -1}>
+          <ExactText text={run.workflowName || run.id} />
+        </Link>
+        {run.source === "demo" && <span className="tag">Demo</span>}
+        {missingParents > 0 && (
+          <span className="tag" title={`${plural(missingParents, "parent span")} not received`}>
+            Incomplete
+          </span>
+        )}
+      </span>
+      <span role="cell" className="run-prompt truncate">
+        <ExactText text={run.firstPrompt ?? ""} />
+      </span>
+      <span role="cell" className="run-agent truncate">
+        <ExactText text={run.agent ?? ""} />
+      </span>
+      <span role="cell" className="run-service truncate" title={SOURCE_LABELS[run.source]}>
+        <ExactText text={run.service ?? ""} />
+      </span>
+      <span role="cell" className="run-started numeric" title={run.startedAt}>
+        {formatTime(run.startedAt, nowMs)}
+      </span>
+      <span role="cell" className="run-duration numeric">
+        {durationMs == null ? NOT_REPORTED : `${status === "silent" ? "≥ " : ""}${formatDuration(durationMs)}`}
+      </span>
+      <span role="cell" className="run-spans numeric">
+        {formatCount(spans)}
+      </span>
+      <span role="cell" className={errors > 0 ? "run-errors numeric some" : "run-errors numeric"}>
+        {formatCount(errors)}
+        <span className="run-unit"> {errors === 1 ? "error" : "errors"}</span>
+      </span>
+      <span role="cell" className="run-tokens numeric">
+        <TokenFigure usage={run.usage} />
+      </span>
+      <span role="cell" className="run-cost numeric">
+        <CostFigure cost={run.cost} />
+      </span>
+    </div>
+  );
+});
+
+/** What has a tooltip lies above the row's link, so its clicks are passed on. */
+function openFromTooltip({ target, currentTarget, nativeEvent }: MouseEvent): void {
+  if ((target as Element).closest("a")) return;
+  currentTarget.querySelector("a")?.dispatchEvent(new globalThis.MouseEvent("click", nativeEvent));
+}
