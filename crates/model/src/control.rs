@@ -15,8 +15,6 @@ pub enum ControlRecord {
         prompt: String,
         action: String,
         expires_at: Timestamp,
-        /// Tells a repeat of this request from another action, even if both look the same once masked.
-        fingerprint: String,
     },
     ApprovalResolved {
         id: ApprovalId,

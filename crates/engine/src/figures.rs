@@ -1,0 +1,97 @@
+//! Sums that can be added to and taken from exactly, so that they never depend on the order of arrival.
+
+use runtower_model::{
+    Usage,
+    api::{Figures, RunCost, SpanKind, SpanStatus},
+};
+
+use crate::forest::Node;
+
+const PICO: f64 = 1e12;
+
+/// A sum that knows whether anything was reported.
+#[derive(Debug, Clone, Copy, Default)]
+struct Sum {
+    value: i128,
+    reports: i64,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Tally {
+    tokens: [Sum; 5],
+    reported_picodollars: Sum,
+    estimated_picodollars: Sum,
+    unpriced_calls: i64,
+    model_calls: i64,
+    pub tool_spans: i64,
+    pub requested_tools: i64,
+    errors: i64,
+}
+
+impl Sum {
+    fn add(&mut self, value: i128, reports: i64) {
+        self.value += value;
+        self.reports += reports;
+    }
+
+    fn get(self) -> Option<i128> {
+        (self.reports > 0).then_some(self.value)
+    }
+}
+
+impl Tally {
+    /// Adds a row's own figures for a `sign` of 1, and takes them away for -1.
+    pub fn count(&mut self, node: &Node, sign: i64) {
+        let Some(facts) = node.facts.as_ref().filter(|facts| facts.is_span) else { return };
+        self.errors += sign * i64::from(facts.status == SpanStatus::Failed);
+        self.tool_spans += sign * i64::from(matches!(facts.kind, SpanKind::Tool | SpanKind::Handoff));
+        if node.is_model_call() {
+            self.model_calls += sign;
+            self.requested_tools += sign * facts.requested_tools.len() as i64;
+        }
+        if !node.counts_usage() {
+            return;
+        }
+        let counts = facts.usage.as_deref().copied().unwrap_or_default().to_array();
+        for (sum, count) in self.tokens.iter_mut().zip(counts) {
+            if let Some(count) = count {
+                sum.add(i128::from(sign) * i128::from(count), sign);
+            }
+        }
+        match facts.cost {
+            Some(cost) => {
+                let sum = if cost.estimated { &mut self.estimated_picodollars } else { &mut self.reported_picodollars };
+                sum.add(i128::from(sign) * i128::from((cost.usd * PICO).round() as i64), sign);
+            }
+            None => self.unpriced_calls += sign,
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let sums = self.tokens.iter_mut().chain([&mut self.reported_picodollars, &mut self.estimated_picodollars]);
+        for (sum, other) in sums.zip(other.tokens.iter().chain([&other.reported_picodollars, &other.estimated_picodollars])) {
+            sum.add(other.value, other.reports);
+        }
+        self.unpriced_calls += other.unpriced_calls;
+        self.model_calls += other.model_calls;
+        self.tool_spans += other.tool_spans;
+        self.requested_tools += other.requested_tools;
+        self.errors += other.errors;
+    }
+
+    pub fn figures(&self) -> Figures {
+        let usd = |sum: Sum| sum.get().map(|picodollars| picodollars as f64 / PICO);
+        Figures {
+            model_calls: self.model_calls as u64,
+            // Some senders trace no tools and others record no replies. Where both are seen, they are the same calls.
+            tool_calls: self.tool_spans.max(self.requested_tools) as u64,
+            errors: self.errors as u64,
+            usage: Usage::from_array(self.tokens.map(|sum| sum.get().map(|count| count as u64))),
+            cost: RunCost {
+                reported_usd: usd(self.reported_picodollars),
+                estimated_usd: usd(self.estimated_picodollars),
+                unpriced_calls: self.unpriced_calls as u64,
+            },
+        }
+    }
+}

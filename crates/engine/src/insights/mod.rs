@@ -1,0 +1,91 @@
+//! What is computed from a run's rows when someone asks: the critical path, findings, and figures by agent.
+
+mod breakdown;
+mod critical_path;
+mod findings;
+mod outline;
+mod phrases;
+
+use foldhash::HashMap;
+use runtower_model::{
+    Name, SpanId,
+    api::{CriticalPath, Message, Part, RunInsights, SpanKind, SpanStatus},
+};
+
+use self::{critical_path::Path, outline::Outline};
+use crate::Run;
+
+/// Everything derived from one state of a run. It can outlive that state, and says which it was.
+#[derive(Debug)]
+pub struct Analysis {
+    pub insights: RunInsights,
+    /// The call before the one in the cache-miss finding, and that call.
+    pub cache_miss: Option<(SpanId, SpanId)>,
+    /// Model calls in time order.
+    pub calls: Vec<SpanId>,
+    previous_calls: HashMap<SpanId, SpanId>,
+    tools_by_call_id: HashMap<Name, (SpanId, bool)>,
+    path: Path,
+}
+
+impl Analysis {
+    pub fn of(run: &Run) -> Self {
+        let outline = Outline::of(run);
+        let path = Path::of(&outline);
+        let (findings, cache_miss) = findings::find(run, &outline, &path);
+        let (agents, models, tools) = breakdown::of(&outline);
+        let ids = |(previous, call)| (outline.id(previous), outline.id(call));
+        let tools_by_call_id = outline.rows().filter(|(_, facts)| facts.kind != SpanKind::Model).filter_map(|(index, facts)| {
+            Some((facts.attributes.tool_call_id.clone()?, (outline.id(index), facts.status == SpanStatus::Failed)))
+        });
+        Self {
+            insights: RunInsights { sequence: run.sequence(), findings, agents, models, tools },
+            cache_miss: cache_miss.map(ids),
+            calls: outline.calls().map(|(index, _)| outline.id(index)).collect(),
+            previous_calls: outline.consecutive_calls().map(ids).map(|(previous, call)| (call, previous)).collect(),
+            tools_by_call_id: tools_by_call_id.collect(),
+            path,
+        }
+    }
+
+    pub fn critical_path(&self, spans: impl IntoIterator<Item = SpanId>) -> CriticalPath {
+        let rows = spans.into_iter().filter_map(|span| self.path.row(span)).collect();
+        CriticalPath { sequence: self.insights.sequence, origin: self.path.origin, rows }
+    }
+
+    /// The same agent's last successful model call before this one.
+    pub fn previous_call(&self, call: SpanId) -> Option<SpanId> {
+        self.previous_calls.get(&call).copied()
+    }
+
+    /// Points each tool call and result at the span that ran it.
+    pub fn link_tools(&self, messages: &mut [Message]) {
+        for part in messages.iter_mut().flat_map(|message| &mut message.parts) {
+            let (Part::ToolCall { id: Some(id), span_id, .. } | Part::ToolResult { id: Some(id), span_id, .. }) = part else {
+                continue;
+            };
+            let Some((span, has_failed)) = self.tools_by_call_id.get(id.as_str()) else { continue };
+            *span_id = Some(*span);
+            if let Part::ToolResult { failed, .. } = part {
+                *failed |= has_failed;
+            }
+        }
+    }
+}
+
+/// How many leading messages of `current` the previous call already had or gave.
+pub fn unchanged_messages(previous: &[Message], current: &[Message]) -> usize {
+    // A reply comes back in the next request with its arguments written anew and its reasoning dropped.
+    let same_part = |(old, new): (&Part, &Part)| match (old, new) {
+        (Part::ToolCall { id: old @ Some(_), .. }, Part::ToolCall { id: new, .. }) => old == new,
+        _ => old == new,
+    };
+    fn shown(message: &Message) -> Vec<&Part> {
+        message.parts.iter().filter(|part| **part != Part::Reasoning).collect()
+    }
+    let same = |(old, new): &(&Message, &Message)| {
+        let (old_parts, new_parts) = (shown(old), shown(new));
+        old.role == new.role && old_parts.len() == new_parts.len() && old_parts.into_iter().zip(new_parts).all(same_part)
+    };
+    previous.iter().zip(current).take_while(same).count()
+}

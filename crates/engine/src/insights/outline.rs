@@ -1,0 +1,111 @@
+//! A run's rows arranged for walking, with each row's owning agent.
+
+use foldhash::HashMap;
+use runtower_model::{
+    Name, SpanId, Timestamp,
+    api::{SpanKind, SpanStatus},
+};
+
+use crate::{
+    Run,
+    facts::Facts,
+    forest::{Index, Node},
+};
+
+pub struct Outline<'a> {
+    pub nodes: &'a [Node],
+    pub origin: Timestamp,
+    by_start: Vec<Index>,
+    /// Roots and missing parents, and then everything else, each row before its children.
+    pub top_down: Vec<Index>,
+    pub tops: Vec<Index>,
+    children: Vec<Index>,
+    /// Where each node's children begin in `children`.
+    first_child: Vec<u32>,
+    /// The nearest agent span at or above each row.
+    pub executions: Vec<Option<Index>>,
+}
+
+/// One agent at work: its span, or where it has none, only its name.
+pub type Worker<'a> = (Option<Index>, Option<&'a Name>);
+
+impl<'a> Outline<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let nodes = &run.forest.nodes[..];
+        let by_start = run.rows_by_start();
+        let parent = |index: &Index| nodes[*index as usize].parent();
+
+        let mut first_child = vec![0; nodes.len() + 1];
+        by_start.iter().filter_map(parent).for_each(|parent| first_child[parent as usize] += 1);
+        let is_top = |index: &Index| {
+            parent(index).is_none() && (nodes[*index as usize].facts.is_some() || first_child[*index as usize] > 0)
+        };
+        let tops: Vec<Index> = (0..nodes.len() as Index).filter(is_top).collect();
+        (1..first_child.len()).for_each(|at| first_child[at] += first_child[at - 1]);
+        let mut children = vec![0; first_child[nodes.len()] as usize];
+        for index in by_start.iter().rev() {
+            if let Some(parent) = parent(index) {
+                first_child[parent as usize] -= 1;
+                children[first_child[parent as usize] as usize] = *index;
+            }
+        }
+
+        let mut outline = Self {
+            nodes,
+            origin: run.summary().started_at,
+            by_start,
+            top_down: Vec::with_capacity(nodes.len()),
+            tops,
+            children,
+            first_child,
+            executions: vec![None; nodes.len()],
+        };
+        let mut stack = outline.tops.clone();
+        while let Some(index) = stack.pop() {
+            let is_agent = outline.facts(index).is_some_and(|facts| facts.kind == SpanKind::Agent);
+            let above = parent(&index).and_then(|parent| outline.executions[parent as usize]);
+            outline.executions[index as usize] = if is_agent { Some(index) } else { above };
+            outline.top_down.push(index);
+            stack.extend(outline.children(index).iter().rev());
+        }
+        outline
+    }
+
+    pub fn id(&self, index: Index) -> SpanId {
+        self.nodes[index as usize].id
+    }
+
+    pub fn facts(&self, index: Index) -> Option<&'a Facts> {
+        self.nodes[index as usize].facts.as_ref()
+    }
+
+    /// In time order.
+    pub fn children(&self, index: Index) -> &[Index] {
+        &self.children[self.first_child[index as usize] as usize..self.first_child[index as usize + 1] as usize]
+    }
+
+    /// In time order.
+    pub fn rows(&self) -> impl Iterator<Item = (Index, &'a Facts)> {
+        self.by_start.iter().filter_map(|index| Some((*index, self.facts(*index)?)))
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (Index, &'a Facts)> {
+        self.rows().filter(|(index, _)| self.nodes[*index as usize].is_model_call())
+    }
+
+    pub fn worker(&self, index: Index) -> Worker<'a> {
+        let execution = self.executions[index as usize];
+        let named = |index: Index| self.facts(index)?.attributes.agent.as_ref();
+        (execution, named(index).or_else(|| named(execution?)))
+    }
+
+    /// Each model call that has one, after the same worker's last successful call.
+    pub fn consecutive_calls(&self) -> impl Iterator<Item = (Index, Index)> {
+        let mut latest: HashMap<Worker, Index> = HashMap::default();
+        self.calls().filter_map(move |(call, facts)| {
+            let worker = self.worker(call);
+            let previous = if facts.status == SpanStatus::Failed { latest.get(&worker).copied() } else { latest.insert(worker, call) };
+            Some((previous?, call))
+        })
+    }
+}

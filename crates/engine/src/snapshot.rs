@@ -1,0 +1,69 @@
+//! All of a run's rows, as objects or as columns.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use runtower_model::api::{RowError, RowShape, Span, SpanColumns};
+
+use crate::{Run, forest::Index};
+
+impl Run {
+    pub fn rows(&self) -> Vec<Arc<Span>> {
+        let rows = self.rows_by_start().into_iter().filter_map(|index| self.forest.node(index).row(self.key().id));
+        rows.map(Arc::new).collect()
+    }
+
+    pub fn columns(&self) -> SpanColumns {
+        let order = self.rows_by_start();
+        let mut numbers = vec![None; self.forest.nodes.len()];
+        order.iter().zip(0..).for_each(|(index, row)| numbers[*index as usize] = Some(row));
+
+        let mut columns = SpanColumns::default();
+        let mut shapes: HashMap<RowShape, u32> = HashMap::default();
+        let mut ids = Vec::with_capacity(order.len() * 8);
+        let (mut previous_ms, no_summary) = (0, runtower_model::Name::default());
+        for (index, row) in order.into_iter().zip(0..) {
+            let node = self.forest.node(index);
+            let Some(facts) = &node.facts else { continue };
+            ids.extend(node.id.to_bytes());
+            columns.parent.push(node.parent().map_or(-1, |parent| {
+                *numbers[parent as usize].get_or_insert_with(|| {
+                    columns.missing_parents.push(self.forest.node(parent).id);
+                    -1 - columns.missing_parents.len() as i64
+                })
+            }));
+            let counts_usage = node.counts_usage();
+            let cost = facts.cost.filter(|_| counts_usage);
+            let shape = RowShape {
+                kind: facts.kind,
+                original_kind: facts.original_kind.clone(),
+                name: facts.name.clone(),
+                label: facts.label.clone(),
+                status: facts.status,
+                plumbing: facts.plumbing,
+                cost_estimated: cost.is_some_and(|cost| cost.estimated),
+            };
+            columns.shape.push(*shapes.entry(shape).or_insert_with_key(|shape| {
+                columns.shapes.push(shape.clone());
+                columns.shapes.len() as u32 - 1
+            }));
+            let start_ms = facts.start.unix_ms();
+            columns.start_step_ms.push(start_ms - std::mem::replace(&mut previous_ms, start_ms));
+            columns.start_ns.push((facts.start.0 % 1_000_000) as u32);
+            columns.duration_ms.push(facts.end.map_or(-1.0, |end| end.ms_since(facts.start)));
+            columns.summary.push(facts.summary.as_ref().unwrap_or(&no_summary).clone());
+            let tokens = facts.usage.as_ref().filter(|_| counts_usage).and_then(|usage| usage.total());
+            columns.tokens.push(tokens.map_or(-1, |tokens| tokens as i64));
+            columns.cost_usd.push(cost.map_or(-1.0, |cost| cost.usd));
+            columns.errors.extend(facts.error.as_deref().map(|error| RowError { row, error: error.clone() }));
+        }
+        SpanColumns { ids: hex::encode(ids), ..columns }
+    }
+
+    pub(crate) fn rows_by_start(&self) -> Vec<Index> {
+        let rows = self.forest.nodes.iter().zip(0..);
+        let mut keys: Vec<_> = rows.filter_map(|(node, index)| Some((node.facts.as_ref()?.start, node.id, index))).collect();
+        keys.sort_unstable();
+        keys.into_iter().map(|(_, _, index)| index).collect()
+    }
+}

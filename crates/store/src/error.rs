@@ -1,0 +1,24 @@
+use std::path::PathBuf;
+
+use crate::FORMAT_VERSION;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("another Runtower server is using {}. Stop it, or give this one its own --data-dir", .0.display())]
+    InUse(PathBuf),
+    #[error(
+        "the data is in format {0}, written by a newer Runtower; this one reads up to format {FORMAT_VERSION}. \
+         Upgrade Runtower, or use another --data-dir"
+    )]
+    NewerFormat(u32),
+    #[error("{0}")]
+    BadQuery(String),
+    #[error("a stored block is damaged")]
+    Damaged,
+    #[error("the database failed: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("the data folder failed: {0}")]
+    Io(#[from] std::io::Error),
+}
