@@ -31,7 +31,12 @@ const DETACHED: Refusal =
 
 impl Run {
     /// Call [`Run::lapsed_approvals`] first, so that a decision after the deadline loses to it.
-    pub fn judge_decision(&self, id: &ApprovalId, asked: &DecisionCommand, command: StoredCommand) -> Result<Judgement, Refusal> {
+    pub fn judge_decision(
+        &self,
+        id: &ApprovalId,
+        asked: &DecisionCommand,
+        command: StoredCommand,
+    ) -> Result<Judgement, Refusal> {
         let status = match asked.decision {
             Decision::Approve => ApprovalStatus::Approved,
             Decision::Deny => ApprovalStatus::Denied,
@@ -45,11 +50,21 @@ impl Run {
             if approval.version != asked.expected_approval_version {
                 return Err(STALE);
             }
-            Ok(ControlRecord::ApprovalResolved { id: id.clone(), status, reason: given(&asked.reason), command: Some(command) })
+            Ok(ControlRecord::ApprovalResolved {
+                id: id.clone(),
+                status,
+                reason: given(&asked.reason),
+                command: Some(command),
+            })
         })
     }
 
-    pub fn judge_stop(&self, asked: &StopCommand, is_attached: bool, command: StoredCommand) -> Result<Judgement, Refusal> {
+    pub fn judge_stop(
+        &self,
+        asked: &StopCommand,
+        is_attached: bool,
+        command: StoredCommand,
+    ) -> Result<Judgement, Refusal> {
         self.judge(&command.idempotency_key.clone(), &Intent::Stop, || {
             if self.status() != RunStatus::Running {
                 return Err(Refusal::Conflict(ConflictCode::RunTerminal, "the run has already ended"));
@@ -88,7 +103,8 @@ impl Run {
         if self.control.pending == 0 {
             return Vec::new();
         }
-        let pending = self.control.approvals.iter().filter(|approval| approval.request.status == ApprovalStatus::Pending);
+        let pending =
+            self.control.approvals.iter().filter(|approval| approval.request.status == ApprovalStatus::Pending);
         let lapsed = pending.filter_map(|approval| {
             let request = &approval.request;
             let (status, reason) = if now >= request.expires_at {
@@ -102,9 +118,20 @@ impl Run {
             } else {
                 return None;
             };
-            Some(ControlRecord::ApprovalResolved { id: request.id.clone(), status, reason: Some(reason.into()), command: None })
+            Some(ControlRecord::ApprovalResolved {
+                id: request.id.clone(),
+                status,
+                reason: Some(reason.into()),
+                command: None,
+            })
         });
         lapsed.collect()
+    }
+
+    pub fn awaits_delivery(&self, command_id: &str) -> bool {
+        let stop = self.control.stop.iter().map(|stop| (&stop.command_id, stop.delivered_at));
+        let retry = self.control.retry.iter().map(|retry| (&retry.command_id, retry.delivered_at));
+        stop.chain(retry).any(|(id, delivered_at)| id == command_id && delivered_at.is_none())
     }
 
     /// The accepted commands that no agent has confirmed receiving.
@@ -121,7 +148,12 @@ impl Run {
         }))
     }
 
-    fn judge(&self, key: &str, intent: &Intent, judge_new: impl FnOnce() -> Result<ControlRecord, Refusal>) -> Result<Judgement, Refusal> {
+    fn judge(
+        &self,
+        key: &str,
+        intent: &Intent,
+        judge_new: impl FnOnce() -> Result<ControlRecord, Refusal>,
+    ) -> Result<Judgement, Refusal> {
         match self.control.accepted.get(key) {
             Some((first, answer)) if first == intent => Ok(Judgement::Repeat(answer.clone())),
             Some(_) => Err(Refusal::Conflict(ConflictCode::IdempotencyKeyReused, "the key belongs to another command")),

@@ -58,7 +58,8 @@ impl Control {
         match record {
             ControlRecord::ApprovalRequested { id, span, tool, prompt, action, expires_at } => {
                 let row_id = SpanId::derive(&["approval", id.as_str()]);
-                let action = if json::looks_like_container(action) { json::readable(action).into() } else { action.clone() };
+                let action =
+                    if json::looks_like_container(action) { json::readable(action).into() } else { action.clone() };
                 let request = Arc::new(ApprovalRequest {
                     id: id.clone(),
                     run_id,
@@ -168,7 +169,10 @@ pub fn row(request: &ApprovalRequest) -> Facts {
         start: request.requested_at,
         end: request.resolved_at,
         summary: Some(content::one_line(&request.prompt).into()),
-        attributes: RowAttributes { tool: request.tool.as_deref().map(|tool| content::one_line(tool).into()), ..RowAttributes::default() },
+        attributes: RowAttributes {
+            tool: request.tool.as_deref().map(|tool| content::one_line(tool).into()),
+            ..RowAttributes::default()
+        },
         ..Facts::default()
     }
 }

@@ -65,7 +65,13 @@ impl Names {
 }
 
 impl Facts {
-    pub fn of_span(record: &SpanRecord, reading: &Reading, received_at: Timestamp, names: &mut Names, prices: &Prices) -> Self {
+    pub fn of_span(
+        record: &SpanRecord,
+        reading: &Reading,
+        received_at: Timestamp,
+        names: &mut Names,
+        prices: &Prices,
+    ) -> Self {
         let (id, parent, end) = reading.identity(record);
         let start = [Some(record.start), end].into_iter().flatten().find(|time| time.0 != 0).unwrap_or(received_at);
         let is_stopped = record.attributes.get("runtower.stopped").is_some_and(|flag| *flag == Value::Bool(true));
@@ -119,9 +125,10 @@ impl Facts {
 
         let usage = reading.tokens.usage();
         self.usage = usage.is_reported().then(|| Box::new(usage));
-        self.cost = reading.cost_usd.map(|usd| SpanCost { usd, estimated: false }).or_else(|| {
-            Some(SpanCost { usd: prices.estimate(&priced_call(reading, self.start)?)?, estimated: true })
-        });
+        self.cost = reading
+            .cost_usd
+            .map(|usd| SpanCost { usd, estimated: false })
+            .or_else(|| Some(SpanCost { usd: prices.estimate(&priced_call(reading, self.start)?)?, estimated: true }));
 
         let summary = match self.kind {
             SpanKind::Model => {
@@ -147,8 +154,11 @@ impl Facts {
 
     /// Whether this report of a span replaces an earlier one. The answer never depends on which came first.
     pub fn supersedes(&self, other: &Self) -> bool {
-        let rank = |facts: &Self| (facts.end.is_some(), facts.status == SpanStatus::Cancelled, facts.end, facts.attribute_count);
-        self != other && rank(self).cmp(&rank(other)).then_with(|| format!("{self:?}").cmp(&format!("{other:?}"))).is_gt()
+        let rank = |facts: &Self| {
+            (facts.end.is_some(), facts.status == SpanStatus::Cancelled, facts.end, facts.attribute_count)
+        };
+        self != other
+            && rank(self).cmp(&rank(other)).then_with(|| format!("{self:?}").cmp(&format!("{other:?}"))).is_gt()
     }
 }
 

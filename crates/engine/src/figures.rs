@@ -69,7 +69,9 @@ impl Tally {
 
     pub fn merge(&mut self, other: &Self) {
         let sums = self.tokens.iter_mut().chain([&mut self.reported_picodollars, &mut self.estimated_picodollars]);
-        for (sum, other) in sums.zip(other.tokens.iter().chain([&other.reported_picodollars, &other.estimated_picodollars])) {
+        for (sum, other) in
+            sums.zip(other.tokens.iter().chain([&other.reported_picodollars, &other.estimated_picodollars]))
+        {
             sum.add(other.value, other.reports);
         }
         self.unpriced_calls += other.unpriced_calls;

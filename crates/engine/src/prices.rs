@@ -48,7 +48,8 @@ pub struct Call<'a> {
 
 impl Prices {
     pub fn new(prices: &[UserPrice]) -> Result<Self, PriceError> {
-        let mut own = prices.iter().map(|price| Ok((price.clone(), calculator(price)?))).collect::<Result<Vec<_>, _>>()?;
+        let mut own =
+            prices.iter().map(|price| Ok((price.clone(), calculator(price)?))).collect::<Result<Vec<_>, _>>()?;
         own.sort_by_key(|(price, _)| std::cmp::Reverse(price.above_input_tokens));
         Ok(Self { own })
     }
@@ -69,9 +70,11 @@ impl Prices {
             (UsageKey::CACHE_WRITE_1H_TOKENS, call.cache_write_hour),
             (UsageKey::OUTPUT_REASONING_TOKENS, call.usage.reasoning_tokens),
         ];
-        let usage: genai_prices::Usage = counts.into_iter().filter_map(|(key, count)| Some((key, count? as f64))).collect();
+        let usage: genai_prices::Usage =
+            counts.into_iter().filter_map(|(key, count)| Some((key, count? as f64))).collect();
         let price = |calculator: &Calculator, provider: Option<&str>, model: &str| {
-            let mut request = PriceRequest::new(model, &usage).with_timestamp(UNIX_EPOCH + Duration::from_nanos(call.at.0));
+            let mut request =
+                PriceRequest::new(model, &usage).with_timestamp(UNIX_EPOCH + Duration::from_nanos(call.at.0));
             request.provider_id = provider;
             request.price_context.extend(call.service_tier.map(|tier| ("service_tier", tier)));
             calculator.calculate(&request).ok().map(|price| price.total_price)
@@ -99,7 +102,10 @@ impl Prices {
         let priced = |usage: Usage, cache_write_hour| self.estimate(&Call { usage, cache_write_hour, ..*call });
         let uncached = Usage { input_tokens: Some(input), ..Usage::default() };
         let share = |usage: Usage, count: u64| Some(priced(usage, None)? * count as f64 / input.max(1) as f64);
-        let all_input = priced(Usage { output_tokens: None, reasoning_tokens: None, input_tokens: Some(input), ..call.usage }, call.cache_write_hour)?;
+        let all_input = priced(
+            Usage { output_tokens: None, reasoning_tokens: None, input_tokens: Some(input), ..call.usage },
+            call.cache_write_hour,
+        )?;
         let uncached_input_usd = share(uncached, input.saturating_sub(read + written))?;
         let cache_read_usd = share(Usage { cache_read_tokens: Some(input), ..uncached }, read)?;
         Some(CostBreakdown {

@@ -81,7 +81,10 @@ impl Run {
             self.emit_rows(at);
             for approval in approvals {
                 let is_pending = approval.status == ApprovalStatus::Pending;
-                self.events.push(at, if is_pending { Event::ApprovalRequested(approval) } else { Event::ApprovalResolved(approval) });
+                self.events.push(
+                    at,
+                    if is_pending { Event::ApprovalRequested(approval) } else { Event::ApprovalResolved(approval) },
+                );
             }
             self.emit_summary(at);
         }

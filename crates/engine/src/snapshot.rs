@@ -62,7 +62,8 @@ impl Run {
 
     pub(crate) fn rows_by_start(&self) -> Vec<Index> {
         let rows = self.forest.nodes.iter().zip(0..);
-        let mut keys: Vec<_> = rows.filter_map(|(node, index)| Some((node.facts.as_ref()?.start, node.id, index))).collect();
+        let mut keys: Vec<_> =
+            rows.filter_map(|(node, index)| Some((node.facts.as_ref()?.start, node.id, index))).collect();
         keys.sort_unstable();
         keys.into_iter().map(|(_, _, index)| index).collect()
     }

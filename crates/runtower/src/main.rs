@@ -1,1 +1,78 @@
-fn main() {}
+//! The `runtower` command.
+
+mod client;
+mod decide;
+mod demo;
+mod serve;
+mod settings;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use runtower_model::api::Decision;
+
+use crate::settings::ServeOptions;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A control tower for AI agents. Without a command, it starts the server.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    serve: ServeOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start the server and open the page
+    Serve(ServeOptions),
+    /// Open the page, signed in
+    Open(serve::OpenOptions),
+    /// Play a scripted agent, starting the server if none runs
+    Demo(demo::Options),
+    /// List the approvals that are waiting for a person
+    Approvals(decide::ListOptions),
+    /// Let a waiting tool call run
+    Approve(decide::DecisionOptions),
+    /// Refuse a waiting tool call
+    Deny(decide::DecisionOptions),
+    /// Tell a running agent to stop
+    Stop(decide::StopOptions),
+    /// Run a failed run again
+    Retry(decide::RunOptions),
+    /// Print the HTTP API's OpenAPI document
+    Openapi,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    match run(arguments.command.unwrap_or(Command::Serve(arguments.serve))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if terminal::is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("runtower: {}", terminal::lines(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Serve(options) => serve::start(options)?.until_signal(),
+        Command::Open(options) => serve::open(&options),
+        Command::Demo(options) => demo::play(options),
+        Command::Approvals(options) => decide::list(&options),
+        Command::Approve(options) => decide::decide(options, Decision::Approve),
+        Command::Deny(options) => decide::decide(options, Decision::Deny),
+        Command::Stop(options) => decide::stop(options),
+        Command::Retry(options) => decide::retry(&options),
+        Command::Openapi => terminal::print(runtower_server::openapi().trim_end()),
+    }
+}

@@ -1,1 +1,41 @@
-//! Runtower's pipeline, HTTP and gRPC interfaces and embedded page.
+//! The running server: the pipeline from senders to the store, the HTTP and gRPC interfaces, and the embedded page.
+
+mod access;
+mod control;
+mod data_folder;
+mod failure;
+mod guard;
+mod metrics;
+mod pipeline;
+mod reading;
+mod routes;
+mod server;
+mod settings;
+
+use std::sync::Arc;
+
+pub use data_folder::{DataFolder, Secret, random_hex};
+pub use routes::openapi;
+pub use runtower_engine::UserPrice;
+pub use runtower_redact::Settings as RedactionSettings;
+pub use server::{Server, StartError};
+pub use settings::{Limits, Settings};
+
+/// What every request handler can reach.
+struct App {
+    settings: Settings,
+    /// Where a person or an agent reaches this server.
+    url: String,
+    access: access::Access,
+    pipeline: Arc<pipeline::Pipeline>,
+    leases: control::Leases,
+    metrics: metrics::Metrics,
+    /// Becomes true when streams and long polls must end.
+    closing: tokio::sync::watch::Sender<bool>,
+}
+
+impl App {
+    async fn closed(&self) {
+        _ = self.closing.subscribe().wait_for(|is_closing| *is_closing).await;
+    }
+}

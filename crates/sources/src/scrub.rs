@@ -153,7 +153,9 @@ impl Scrubber {
 
     fn string(&self, text: &mut ByteString) {
         let hash = (text.len() >= SHORTEST_REMEMBERED_BYTES).then(|| xxh3_128_with_seed(text.as_bytes(), self.seed));
-        if text.len() < 2 && text.bytes().all(|byte| byte.is_ascii_punctuation()) || hash.is_some_and(|hash| self.is_clean(hash)) {
+        if text.len() < 2 && text.bytes().all(|byte| byte.is_ascii_punctuation())
+            || hash.is_some_and(|hash| self.is_clean(hash))
+        {
             return;
         }
         match (self.redactor.redact(text), hash) {

@@ -102,7 +102,8 @@ impl Writer {
 
             observations.clear();
             pieces.clear();
-            let mut sink = Sink { head, block: &mut pieces, seed: self.seed, last_origin: &mut last_origin, origin_piece: None };
+            let mut sink =
+                Sink { head, block: &mut pieces, seed: self.seed, last_origin: &mut last_origin, origin_piece: None };
             codec::encode_commit(commit, &mut observations, &mut sink);
             let piece_count = head.piece_count - first_piece;
             insert.execute((head.run, first, count, first_piece, piece_count, rules, &observations, &pieces))?;
@@ -122,7 +123,8 @@ impl Writer {
 
 impl Head {
     fn load(connection: &Connection, key: &RunKey) -> Result<Self> {
-        let head = |run, (observations, piece_count)| Self { run, observations, piece_count, pieces: HashMap::default() };
+        let head =
+            |run, (observations, piece_count)| Self { run, observations, piece_count, pieces: HashMap::default() };
         let Some(run) = database::run_number(connection, key)? else {
             let mut insert = connection.prepare_cached("INSERT INTO runs (id, project) VALUES (?, ?)")?;
             return Ok(head(insert.insert((key.id.to_bytes(), key.project.as_str()))?, (0, 0)));
@@ -167,7 +169,8 @@ impl PieceSink for Sink<'_> {
             self.origin_piece = None;
         }
         let number = self.origin_piece.unwrap_or_else(|| {
-            let (_, bytes) = self.last_origin.get_or_insert_with(|| (origin.clone(), codec::encode_origin(origin).into()));
+            let (_, bytes) =
+                self.last_origin.get_or_insert_with(|| (origin.clone(), codec::encode_origin(origin).into()));
             let bytes = bytes.clone();
             self.piece(&bytes)
         });

@@ -244,9 +244,13 @@ struct Decoder<'a> {
 impl Decoder<'_> {
     fn observation(mut self) -> Result<Observation> {
         match self.input.try_get_u8()? {
-            tag @ (record::ENDED_SPAN | record::STARTED_SPAN) => self.span(tag == record::ENDED_SPAN).map(Observation::Span),
+            tag @ (record::ENDED_SPAN | record::STARTED_SPAN) => {
+                self.span(tag == record::ENDED_SPAN).map(Observation::Span)
+            }
             record::LOG => self.log().map(Observation::Log),
-            record::CONTROL => serde_json::from_slice(&self.input).map(Observation::Control).map_err(|_| Error::Damaged),
+            record::CONTROL => {
+                serde_json::from_slice(&self.input).map(Observation::Control).map_err(|_| Error::Damaged)
+            }
             _ => Err(Error::Damaged),
         }
     }

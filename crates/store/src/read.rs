@@ -63,7 +63,9 @@ impl Store {
     pub fn projects_with(&self, id: RunId) -> Result<Vec<Project>> {
         self.readers.read(|connection| {
             let mut query = connection.prepare_cached("SELECT id, project FROM runs WHERE id = ? ORDER BY number")?;
-            Ok(query.query_map([id.to_bytes()], |row| Ok(database::run_key(row)?.project))?.collect::<Result<_, _>>()?)
+            Ok(query
+                .query_map([id.to_bytes()], |row| Ok(database::run_key(row)?.project))?
+                .collect::<Result<_, _>>()?)
         })
     }
 }
@@ -130,7 +132,8 @@ impl<'a> Log<'a> {
                 }
                 opened.insert(position, encoded);
             }
-            let (received_at, bytes) = opened[&position].get((number - block.first) as usize).ok_or(Error::Damaged)?.clone();
+            let (received_at, bytes) =
+                opened[&position].get((number - block.first) as usize).ok_or(Error::Damaged)?.clone();
             let commit = Commit { received_at, observations: vec![codec::decode_observation(bytes, self)?] };
             found.push(StoredCommit { first: number, rules: block.rules, commit });
         }

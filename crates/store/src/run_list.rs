@@ -116,19 +116,26 @@ impl Store {
         let Conditions { sql, values } = Conditions::of(filter)?;
         self.readers.read(|connection| {
             let edge = |direction| -> Result<Option<u64>> {
-                let sql = format!("SELECT (SELECT started FROM run_index WHERE {sql} ORDER BY started {direction} LIMIT 1)");
-                let start: Option<i64> = connection.prepare_cached(&sql)?.query_row(params_from_iter(&values), |row| row.get(0))?;
+                let sql =
+                    format!("SELECT (SELECT started FROM run_index WHERE {sql} ORDER BY started {direction} LIMIT 1)");
+                let start: Option<i64> =
+                    connection.prepare_cached(&sql)?.query_row(params_from_iter(&values), |row| row.get(0))?;
                 Ok(start.map(|start| Timestamp(start as u64).unix_ms()))
             };
             let to = filter.to.map_or(edge("DESC")?.unwrap_or(0).max(now.unix_ms()), Timestamp::unix_ms);
-            let from = filter.from.map_or(edge("ASC")?.unwrap_or(to).min(to.saturating_sub(60_000)), Timestamp::unix_ms).min(to);
+            let from = filter
+                .from
+                .map_or(edge("ASC")?.unwrap_or(to).min(to.saturating_sub(60_000)), Timestamp::unix_ms)
+                .min(to);
             let shortest = (to - from) / (MOST_BUCKETS - 1) + 1;
             let mut steps = BUCKET_SECONDS.iter().map(|seconds| seconds * 1000);
             let bucket_ms = steps.find(|step| *step >= shortest).unwrap_or(shortest.next_multiple_of(86_400_000));
             let from = from - from % bucket_ms;
 
             let mut buckets = vec![ActivityBucket::default(); ((to - from) / bucket_ms + 1) as usize];
-            let mut query = connection.prepare_cached(&format!("SELECT started, status = 'failed', approvals > 0 FROM run_index WHERE {sql}"))?;
+            let mut query = connection.prepare_cached(&format!(
+                "SELECT started, status = 'failed', approvals > 0 FROM run_index WHERE {sql}"
+            ))?;
             let (mut rows, mut total) = (query.query(params_from_iter(&values))?, 0);
             while let Some(row) = rows.next()? {
                 let position = Timestamp(row.get::<_, i64>(0)? as u64).unix_ms().saturating_sub(from) / bucket_ms;
@@ -155,7 +162,12 @@ impl Store {
             let mut rows = query.query((epoch, project.map(Project::as_str)))?;
             while let Some(row) = rows.next()? {
                 for (column, facet) in facets.iter_mut().enumerate() {
-                    facet.extend(row.get::<_, String>(column)?.split(SEPARATOR).filter(|name| !name.is_empty()).map(String::from));
+                    facet.extend(
+                        row.get::<_, String>(column)?
+                            .split(SEPARATOR)
+                            .filter(|name| !name.is_empty())
+                            .map(String::from),
+                    );
                 }
             }
             let [services, agents, models] = facets.map(|facet| facet.into_iter().take(MOST_FACET_VALUES).collect());
@@ -182,7 +194,8 @@ impl Store {
 fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for Summary { run, observations } in summaries {
-        let Some(number) = database::run_number(&transaction, &RunKey { project: run.project_id.clone(), id: run.id })? else {
+        let Some(number) = database::run_number(&transaction, &RunKey { project: run.project_id.clone(), id: run.id })?
+        else {
             continue;
         };
         let id = run.id.to_string();
@@ -191,8 +204,11 @@ fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Resul
         let models: Vec<&str> = run.models.iter().map(|name| &**name).collect();
         // What is not reported sorts below zero.
         let figure = |value: Option<f64>| value.map_or(-1, |value| value as i64);
-        transaction.prepare_cached("INSERT OR REPLACE INTO run_index VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-            rusqlite::params![
+        transaction
+            .prepare_cached(
+                "INSERT OR REPLACE INTO run_index VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            )?
+            .execute(rusqlite::params![
                 number,
                 epoch,
                 observations,
@@ -210,8 +226,7 @@ fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Resul
                 run.session_id.as_deref(),
                 format!("{SEPARATOR}{}{SEPARATOR}", models.join(SEPARATOR)),
                 words.join(SEPARATOR).to_lowercase(),
-            ],
-        )?;
+            ])?;
         let summary = serde_json::to_string(run).expect("a summary is plain data");
         transaction.prepare_cached("INSERT OR REPLACE INTO run_summaries VALUES (?, ?)")?.execute((number, summary))?;
     }
@@ -283,7 +298,9 @@ impl FromStr for RunPosition {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let position = text.split_once('_').and_then(|(value, run)| Some(Self { value: value.parse().ok()?, run: run.parse().ok()? }));
+        let position = text
+            .split_once('_')
+            .and_then(|(value, run)| Some(Self { value: value.parse().ok()?, run: run.parse().ok()? }));
         position.ok_or_else(|| Error::BadQuery("the cursor is not one that this list gave".into()))
     }
 }

@@ -37,7 +37,14 @@ impl Store {
         let is_due = |run: &Unsealed| {
             now - run.appended_at >= quiet_for || run.bytes >= MOST_FRESH_BYTES || run.blocks >= MOST_FRESH_BLOCKS
         };
-        let mut due: Vec<_> = self.writer.lock().unsealed.iter().filter(|(_, run)| is_due(run)).map(|(number, run)| (*number, *run)).collect();
+        let mut due: Vec<_> = self
+            .writer
+            .lock()
+            .unsealed
+            .iter()
+            .filter(|(_, run)| is_due(run))
+            .map(|(number, run)| (*number, *run))
+            .collect();
         // Neighbours in time share pages, which are then freed whole.
         due.sort_unstable_by_key(|(number, _)| *number);
         if due.is_empty() {
@@ -69,7 +76,10 @@ impl Store {
     pub fn shrink(&self) -> Result<bool> {
         let connection = &self.writer.lock().connection;
         // It frees one page for each row that is read.
-        connection.prepare_cached("PRAGMA incremental_vacuum(1000)")?.query_map([], |_| Ok(()))?.collect::<Result<(), _>>()?;
+        connection
+            .prepare_cached("PRAGMA incremental_vacuum(1000)")?
+            .query_map([], |_| Ok(()))?
+            .collect::<Result<(), _>>()?;
         let has_more: bool = connection.pragma_query_value(None, "freelist_count", |row| row.get(0))?;
         if !has_more {
             // Never waits for readers: the next call tries again.
@@ -89,7 +99,8 @@ impl Store {
             execute("DELETE FROM fresh_blocks WHERE run = ? AND first_observation < ?")?;
             // Fresh blocks are what tells a restart that a summary may be behind.
             execute("UPDATE run_index SET epoch = -1 WHERE run = ? AND observations < ?")?;
-            let mut insert = transaction.prepare_cached("INSERT OR REPLACE INTO sealed_blocks VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+            let mut insert =
+                transaction.prepare_cached("INSERT OR REPLACE INTO sealed_blocks VALUES (?, ?, ?, ?, ?, ?, ?)")?;
             for (stream, block, data) in blocks {
                 insert.execute((run, *stream as u8, block.first, block.count, block.rules, block.size, data))?;
             }

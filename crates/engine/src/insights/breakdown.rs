@@ -48,7 +48,9 @@ fn agents(outline: &Outline) -> Vec<AgentFigures> {
         }
         named_execution[index as usize] = above;
         let Some(facts) = &node.facts else { continue };
-        let Some(name) = facts.attributes.agent.as_ref().or(enclosing.last().map(|(_, name, _)| *name)) else { continue };
+        let Some(name) = facts.attributes.agent.as_ref().or(enclosing.last().map(|(_, name, _)| *name)) else {
+            continue;
+        };
         let agent = agents.entry(name).or_insert_with(|| AgentTally {
             first: index,
             executions: 0,

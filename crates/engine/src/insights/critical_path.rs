@@ -30,7 +30,8 @@ pub struct Step {
 impl Path {
     pub fn of(outline: &Outline) -> Self {
         let extents = extents(outline);
-        let mut path = Self { origin: outline.origin, steps: Vec::new(), by_span: HashMap::default(), segments: Vec::new() };
+        let mut path =
+            Self { origin: outline.origin, steps: Vec::new(), by_span: HashMap::default(), segments: Vec::new() };
         let mut stack = vec![(None, (Timestamp(0), Timestamp(u64::MAX)))];
         let mut children = Vec::new();
         while let Some((index, (start, end))) = stack.pop() {

@@ -44,7 +44,14 @@ pub fn find(run: &Run, outline: &Outline, path: &Path) -> (Vec<Finding>, Option<
     (findings, calls)
 }
 
-fn finding(outline: &Outline, kind: FindingKind, severity: Severity, title: &str, detail: String, spans: &[Index]) -> Finding {
+fn finding(
+    outline: &Outline,
+    kind: FindingKind,
+    severity: Severity,
+    title: &str,
+    detail: String,
+    spans: &[Index],
+) -> Finding {
     let span_ids = spans.iter().take(LINKED_SPANS).map(|index| outline.id(*index)).collect();
     Finding { kind, severity, title: title.into(), detail, span_ids }
 }
@@ -64,7 +71,8 @@ fn first_failure(outline: &Outline) -> Option<Finding> {
         .filter(|index| has_failed(*index))
         .collect();
     let at = phrases::duration(facts.end?.ms_since(outline.origin));
-    let message = facts.error.as_ref().filter(|error| !error.message.is_empty()).map(|error| format!(": {}", error.message));
+    let message =
+        facts.error.as_ref().filter(|error| !error.message.is_empty()).map(|error| format!(": {}", error.message));
     let detail = format!("{} at {at}{}", facts.label, message.unwrap_or_default());
     Some(finding(outline, FindingKind::FirstFailure, Severity::Failure, "First failure", detail, &chain))
 }
@@ -89,7 +97,8 @@ fn retry_storm(outline: &Outline) -> Option<Finding> {
             streak.push(index);
         }
     }
-    let storm = longest(outline, ended.into_iter().chain(streaks.into_values())).filter(|storm| storm.len() >= STORM_FAILURES)?;
+    let storm = longest(outline, ended.into_iter().chain(streaks.into_values()))
+        .filter(|storm| storm.len() >= STORM_FAILURES)?;
     let detail = format!("{} failed {} times in a row", outline.facts(storm[0])?.label, storm.len());
     Some(finding(outline, FindingKind::RetryStorm, Severity::Warning, "Retry storm", detail, &storm))
 }
@@ -97,7 +106,9 @@ fn retry_storm(outline: &Outline) -> Option<Finding> {
 /// The same tool, arguments and result, so the agent learned nothing new.
 fn repeated_call(outline: &Outline) -> Option<Finding> {
     let mut groups: HashMap<(Worker, &Name, u64), Vec<Index>> = HashMap::default();
-    for (index, facts) in outline.rows().filter(|(_, facts)| facts.call_hash != 0 && facts.status == SpanStatus::Completed) {
+    for (index, facts) in
+        outline.rows().filter(|(_, facts)| facts.call_hash != 0 && facts.status == SpanStatus::Completed)
+    {
         let group = groups.entry((outline.worker(index), &facts.label, facts.call_hash)).or_default();
         let call_id = facts.attributes.tool_call_id.as_ref();
         let last_call_id = group.last().and_then(|last| outline.facts(*last)?.attributes.tool_call_id.as_ref());
@@ -108,7 +119,14 @@ fn repeated_call(outline: &Outline) -> Option<Finding> {
     let calls = longest(outline, groups.into_values()).filter(|calls| calls.len() > 1)?;
     let severity = if calls.len() >= LOOPING_CALLS { Severity::Warning } else { Severity::Info };
     let detail = format!("{}, same arguments and result", outline.facts(calls[0])?.label);
-    Some(finding(outline, FindingKind::RepeatedCall, severity, &format!("Repeated call ×{}", calls.len()), detail, &calls))
+    Some(finding(
+        outline,
+        FindingKind::RepeatedCall,
+        severity,
+        &format!("Repeated call ×{}", calls.len()),
+        detail,
+        &calls,
+    ))
 }
 
 fn longest(outline: &Outline, groups: impl Iterator<Item = Vec<Index>>) -> Option<Vec<Index>> {
@@ -120,7 +138,12 @@ fn context_growth(outline: &Outline) -> Option<Finding> {
     let sized = outline.calls().filter_map(|(index, facts)| Some((index, facts.usage.as_ref()?.input_tokens?)));
     let grown = sized.filter_map(|(index, input)| {
         let (first, first_input) = *firsts.entry(outline.worker(index)).or_insert((index, input));
-        (input >= LARGE_CONTEXT_TOKENS && input >= GROWTH_FACTOR * first_input).then_some((input, index, first_input, first))
+        (input >= LARGE_CONTEXT_TOKENS && input >= GROWTH_FACTOR * first_input).then_some((
+            input,
+            index,
+            first_input,
+            first,
+        ))
     });
     let (input, largest, first_input, first) = grown.max_by_key(|(input, ..)| *input)?;
     let detail = format!("input grew from {} to {} tokens", phrases::tokens(first_input), phrases::tokens(input));
@@ -136,12 +159,16 @@ fn cache_miss(outline: &Outline) -> Option<(Finding, (Index, Index))> {
         // Some senders leave the count out when it is zero.
         let (input, read) = (new.input_tokens?, new.cache_read_tokens.unwrap_or(0));
         let reusable = cached.min(input);
-        let is_miss = before.attributes.model == after.attributes.model && reusable >= CACHEABLE_TOKENS && read < reusable / 2;
+        let is_miss =
+            before.attributes.model == after.attributes.model && reusable >= CACHEABLE_TOKENS && read < reusable / 2;
         is_miss.then(|| (input - read, previous, call))
     });
     let (uncached, previous, call) = misses.max_by_key(|(uncached, ..)| *uncached)?;
     let detail = format!("{} tokens sent uncached", phrases::tokens(uncached));
-    Some((finding(outline, FindingKind::CacheMiss, Severity::Warning, "Cache miss", detail, &[call, previous]), (previous, call)))
+    Some((
+        finding(outline, FindingKind::CacheMiss, Severity::Warning, "Cache miss", detail, &[call, previous]),
+        (previous, call),
+    ))
 }
 
 /// The model, tool or step with the most time on the critical path, not counting waits for people.
@@ -168,9 +195,11 @@ fn slowest(run: &Run, outline: &Outline, path: &Path) -> Option<Finding> {
 }
 
 fn waiting_for_people(outline: &Outline, path: &Path) -> Option<Finding> {
-    let is_wait = |index| outline.facts(index).is_some_and(|facts| facts.kind == SpanKind::Approval && facts.end.is_some());
+    let is_wait =
+        |index| outline.facts(index).is_some_and(|facts| facts.kind == SpanKind::Approval && facts.end.is_some());
     let waits: Vec<_> = path.steps.iter().filter(|step| is_wait(step.index)).collect();
     let detail = format!("{} of the run", phrases::duration(waits.iter().map(|step| path.own_ms(step)).sum()));
     let spans: Vec<Index> = waits.iter().map(|step| step.index).collect();
-    (!spans.is_empty()).then(|| finding(outline, FindingKind::WaitingForPeople, Severity::Info, "Waited for people", detail, &spans))
+    (!spans.is_empty())
+        .then(|| finding(outline, FindingKind::WaitingForPeople, Severity::Info, "Waited for people", detail, &spans))
 }

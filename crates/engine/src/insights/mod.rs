@@ -35,9 +35,10 @@ impl Analysis {
         let (findings, cache_miss) = findings::find(run, &outline, &path);
         let (agents, models, tools) = breakdown::of(&outline);
         let ids = |(previous, call)| (outline.id(previous), outline.id(call));
-        let tools_by_call_id = outline.rows().filter(|(_, facts)| facts.kind != SpanKind::Model).filter_map(|(index, facts)| {
-            Some((facts.attributes.tool_call_id.clone()?, (outline.id(index), facts.status == SpanStatus::Failed)))
-        });
+        let tools_by_call_id =
+            outline.rows().filter(|(_, facts)| facts.kind != SpanKind::Model).filter_map(|(index, facts)| {
+                Some((facts.attributes.tool_call_id.clone()?, (outline.id(index), facts.status == SpanStatus::Failed)))
+            });
         Self {
             insights: RunInsights { sequence: run.sequence(), findings, agents, models, tools },
             cache_miss: cache_miss.map(ids),
@@ -61,7 +62,8 @@ impl Analysis {
     /// Points each tool call and result at the span that ran it.
     pub fn link_tools(&self, messages: &mut [Message]) {
         for part in messages.iter_mut().flat_map(|message| &mut message.parts) {
-            let (Part::ToolCall { id: Some(id), span_id, .. } | Part::ToolResult { id: Some(id), span_id, .. }) = part else {
+            let (Part::ToolCall { id: Some(id), span_id, .. } | Part::ToolResult { id: Some(id), span_id, .. }) = part
+            else {
                 continue;
             };
             let Some((span, has_failed)) = self.tools_by_call_id.get(id.as_str()) else { continue };
@@ -85,7 +87,9 @@ pub fn unchanged_messages(previous: &[Message], current: &[Message]) -> usize {
     }
     let same = |(old, new): &(&Message, &Message)| {
         let (old_parts, new_parts) = (shown(old), shown(new));
-        old.role == new.role && old_parts.len() == new_parts.len() && old_parts.into_iter().zip(new_parts).all(same_part)
+        old.role == new.role
+            && old_parts.len() == new_parts.len()
+            && old_parts.into_iter().zip(new_parts).all(same_part)
     };
     previous.iter().zip(current).take_while(same).count()
 }

@@ -104,7 +104,11 @@ impl<'a> Outline<'a> {
         let mut latest: HashMap<Worker, Index> = HashMap::default();
         self.calls().filter_map(move |(call, facts)| {
             let worker = self.worker(call);
-            let previous = if facts.status == SpanStatus::Failed { latest.get(&worker).copied() } else { latest.insert(worker, call) };
+            let previous = if facts.status == SpanStatus::Failed {
+                latest.get(&worker).copied()
+            } else {
+                latest.insert(worker, call)
+            };
             Some((previous?, call))
         })
     }

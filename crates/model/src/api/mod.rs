@@ -58,8 +58,12 @@ pub struct Bearer {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct SignInLink {
+    /// Works until the server next starts.
     pub url: String,
+    /// Works once. It is the one to hand to a browser, as other programs can read a command line.
+    pub single_use_url: String,
 }
 
 /// The page's measurements of itself, for `/metrics`. Names come from a fixed list, so no content can ride along.

@@ -97,7 +97,9 @@ impl<'a> Content<'a> {
                     for message in messages::read_from(role, &source.text()) {
                         match all.last_mut() {
                             // A reply's text and its tool calls are one message.
-                            Some(Message { parts, .. }) if self.0[0].shape == Shape::Reply => parts.extend(message.parts),
+                            Some(Message { parts, .. }) if self.0[0].shape == Shape::Reply => {
+                                parts.extend(message.parts)
+                            }
                             _ => all.push(message),
                         }
                     }
@@ -124,15 +126,20 @@ impl<'a> Content<'a> {
         if let Some(messages) = self.messages(expects_chat) {
             return PayloadContent::Messages(messages);
         }
-        let text = self.text();
+        let (is_json, text) = self.plain(max_depth);
         let is_documents = expects_documents || self.0.iter().any(|fragment| fragment.shape == Shape::Documents);
-        match Json::parse_container(&text).filter(|_| json::depth(&text) <= max_depth) {
-            Some(value) => match is_documents.then(|| documents::read(value)).flatten() {
-                Some(documents) => PayloadContent::Documents(documents),
-                None => PayloadContent::Json(json::readable(&text).into_owned()),
-            },
-            None => PayloadContent::Text(text.into_owned()),
+        match (is_json && is_documents).then(|| documents::read(Json::parse(&text)?)).flatten() {
+            Some(documents) => PayloadContent::Documents(documents),
+            None if is_json => PayloadContent::Json(text),
+            None => PayloadContent::Text(text),
         }
+    }
+
+    /// Whether the content is a JSON object or array within `max_depth`, and its readable text.
+    pub fn plain(&self, max_depth: usize) -> (bool, String) {
+        let text = self.text();
+        let is_json = Json::parse_container(&text).is_some() && json::depth(&text) <= max_depth;
+        (is_json, if is_json { json::readable(&text).into_owned() } else { text.into_owned() })
     }
 }
 
@@ -140,7 +147,9 @@ impl<'a> Source<'a> {
     pub fn text(self) -> Cow<'a, str> {
         match self {
             // Some exporters pass their JSON library's bytes straight through.
-            Self::Value(value @ Value::Bytes(bytes)) => str::from_utf8(bytes).map_or_else(|_| value.to_text(), Cow::Borrowed),
+            Self::Value(value @ Value::Bytes(bytes)) => {
+                str::from_utf8(bytes).map_or_else(|_| value.to_text(), Cow::Borrowed)
+            }
             Self::Value(value) => value.to_text(),
             Self::Map(map) => serde_json::to_string(map).expect("attributes have string keys").into(),
             Self::Flattened(attributes, prefix) => flattened::to_json(attributes, prefix).into(),

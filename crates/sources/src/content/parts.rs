@@ -114,7 +114,8 @@ fn text_or_image(text: String) -> Part {
 
 /// Only an image whose bytes are here. One that lives elsewhere is never fetched.
 fn image(outer: &Fields) -> Option<Part> {
-    let nested = |fields: &Fields<'_>| fields.first_of(&["source", "image_url", "image"]).map(|json| json.raw().to_owned());
+    let nested =
+        |fields: &Fields<'_>| fields.first_of(&["source", "image_url", "image"]).map(|json| json.raw().to_owned());
     let once = nested(outer);
     let once = once.as_deref().and_then(Fields::parse);
     let twice = once.as_ref().and_then(nested);

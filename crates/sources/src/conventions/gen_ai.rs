@@ -19,7 +19,9 @@ pub fn read<'a>(span: &'a SpanRecord, reading: &mut Reading<'a>) -> bool {
         let attributes = &span.attributes;
         if attributes.get("gen_ai.request.model").is_some() {
             reading.kind = SpanKind::Model;
-        } else if attributes.get("gen_ai.tool.name").is_some() || attributes.str("mcp.method.name") == Some("tools/call") {
+        } else if attributes.get("gen_ai.tool.name").is_some()
+            || attributes.str("mcp.method.name") == Some("tools/call")
+        {
             reading.kind = SpanKind::Tool;
         }
     }
@@ -45,10 +47,13 @@ pub fn read_attributes<'a>(attributes: &'a Attributes, reading: &mut Reading<'a>
     reading.tokens.fill(found.tokens);
     reading.offer_cost(total_or_sum(found.cost, [found.input_cost, found.output_cost]));
 
-    let fragment = |value: Option<&'a Value>, shape| value.map(|value| Fragment { source: Source::Value(value), shape });
+    let fragment =
+        |value: Option<&'a Value>, shape| value.map(|value| Fragment { source: Source::Value(value), shape });
     if found.input_messages.is_some() {
         let instructions = fragment(found.instructions, Shape::From("system"));
-        reading.offer_input(Content(instructions.into_iter().chain(fragment(found.input_messages, Shape::Messages)).collect()));
+        reading.offer_input(Content(
+            instructions.into_iter().chain(fragment(found.input_messages, Shape::Messages)).collect(),
+        ));
     }
     reading.offer_input(Content(fragment(found.input, Shape::Any).into_iter().collect()));
     reading.offer_output(Content(found.output.into_iter().collect()));
@@ -75,7 +80,9 @@ impl<'a> Found<'a> {
     fn note(&mut self, name: &str, value: &'a Value, reading: &mut Reading<'a>) {
         let fragment = |shape| Fragment { source: Source::Value(value), shape };
         match name {
-            "operation.name" => value.as_str().into_iter().for_each(|operation| reading.classify(kind(operation), operation)),
+            "operation.name" => {
+                value.as_str().into_iter().for_each(|operation| reading.classify(kind(operation), operation))
+            }
             "agent.name" => fill(&mut reading.agent, Some(value)),
             "workflow.name" | "data_source.id" => fill(&mut reading.title, Some(value)),
             "tool.name" => fill(&mut reading.tool, Some(value)),
@@ -91,7 +98,9 @@ impl<'a> Found<'a> {
             "tool.call.arguments" | "retrieval.query.text" | "prompt" | "task.input" => self.input = Some(value),
             "output.messages" => self.output = Some(fragment(Shape::Messages)),
             "retrieval.documents" => self.output = Some(fragment(Shape::Documents)),
-            "tool.call.result" | "completion" | "task.output" => self.output = self.output.or(Some(fragment(Shape::Any))),
+            "tool.call.result" | "completion" | "task.output" => {
+                self.output = self.output.or(Some(fragment(Shape::Any)))
+            }
             "usage.cost" => self.cost = value.as_number(),
             "usage.input_cost" => self.input_cost = value.as_number(),
             "usage.output_cost" => self.output_cost = value.as_number(),

@@ -1,13 +1,13 @@
 //! The GenAI convention's content when it travels in span events or log records.
 
-use runtower_model::{Attributes, LogRecord, Value};
+use runtower_model::{Attributes, LogRecord, Value, api::SpanKind};
 
 use super::{Reading, gen_ai};
 use crate::content::{Content, Fragment, Shape, Source};
 
 /// What one log record says about the span that it belongs to.
 pub fn read_log(log: &LogRecord) -> Reading<'_> {
-    let mut reading = Reading::default();
+    let mut reading = Reading { kind: SpanKind::Model, ..Reading::default() };
     let (mut input, mut output) = (Content::default(), Content::default());
     read_event(log.name(), &log.attributes, Some(&log.body), &mut reading, &mut input, &mut output);
     reading.offer_input(input);

@@ -63,7 +63,8 @@ fn tokens(usage: &Fields) -> Tokens {
         parts.filter_map(|(_, count)| count.number()).map(|count| u64::from(count as u32)).sum()
     };
     if usage.get("input").is_some() {
-        let parts = sum(|name| name.starts_with("input_") || name.starts_with("cache_") && name.ends_with("_input_tokens"));
+        let parts =
+            sum(|name| name.starts_with("input_") || name.starts_with("cache_") && name.ends_with("_input_tokens"));
         tokens.input = tokens.input.map(|input| input + parts);
     }
     if usage.get("output").is_some() {

@@ -31,7 +31,9 @@ impl Tokens {
             "cache_read.input_tokens" => (&mut self.cache_read, true),
             "cache_write.input_tokens" | "cache_creation.input_tokens" => (&mut self.cache_write, true),
             "reasoning.output_tokens" => (&mut self.reasoning, true),
-            "input" | "prompt" | "prompt_tokens" | "promptTokens" | "inputTokens" | "tokens" => (&mut self.input, false),
+            "input" | "prompt" | "prompt_tokens" | "promptTokens" | "inputTokens" | "tokens" => {
+                (&mut self.input, false)
+            }
             "output" | "completion" | "completion_tokens" | "completionTokens" | "outputTokens" => {
                 (&mut self.output, false)
             }
@@ -40,16 +42,28 @@ impl Tokens {
             _ if name.contains("ephemeral_1h") => (&mut self.cache_write_hour, false),
             _ if name.contains("ephemeral_5m") => (&mut self.cache_write_five_minutes, false),
             _ => match name.rsplit('.').next().unwrap_or(name) {
-                "cache_read" | "cache_read_input_tokens" | "cache_read_tokens" | "cached_tokens"
-                | "input_cached_tokens" | "input_cache_read" | "cachedInputTokens" | "cacheReadTokens" => {
-                    (&mut self.cache_read, false)
-                }
-                "cache_write" | "cache_creation" | "cache_creation_input_tokens" | "cache_write_input_tokens"
-                | "cache_write_tokens" | "input_cache_creation" | "input_cache_write_tokens" | "cacheWriteTokens" => {
-                    (&mut self.cache_write, false)
-                }
-                "reasoning" | "reasoning_tokens" | "output_reasoning" | "output_reasoning_tokens"
-                | "reasoningTokens" | "thoughts_tokens" => (&mut self.reasoning, false),
+                "cache_read"
+                | "cache_read_input_tokens"
+                | "cache_read_tokens"
+                | "cached_tokens"
+                | "input_cached_tokens"
+                | "input_cache_read"
+                | "cachedInputTokens"
+                | "cacheReadTokens" => (&mut self.cache_read, false),
+                "cache_write"
+                | "cache_creation"
+                | "cache_creation_input_tokens"
+                | "cache_write_input_tokens"
+                | "cache_write_tokens"
+                | "input_cache_creation"
+                | "input_cache_write_tokens"
+                | "cacheWriteTokens" => (&mut self.cache_write, false),
+                "reasoning"
+                | "reasoning_tokens"
+                | "output_reasoning"
+                | "output_reasoning_tokens"
+                | "reasoningTokens"
+                | "thoughts_tokens" => (&mut self.reasoning, false),
                 _ => return,
             },
         };
@@ -106,7 +120,11 @@ impl Tokens {
         let left_out = |part: u64, whole: u64| part > whole || self.total == Some(input + output + part);
         Usage {
             input_tokens: if left_out(cache, input) && cache > 0 { Some(input + cache) } else { self.input },
-            output_tokens: if left_out(reasoning, output) && reasoning > 0 { Some(output + reasoning) } else { self.output },
+            output_tokens: if left_out(reasoning, output) && reasoning > 0 {
+                Some(output + reasoning)
+            } else {
+                self.output
+            },
             cache_read_tokens: self.cache_read,
             cache_write_tokens: cache_write,
             reasoning_tokens: self.reasoning,

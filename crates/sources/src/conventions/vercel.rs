@@ -40,7 +40,8 @@ pub fn read<'a>(span: &'a SpanRecord, reading: &mut Reading<'a>) -> bool {
         (first_of(&["ai.response.text", "ai.result.text"]), Shape::Reply),
         (first_of(&["ai.response.toolCalls", "ai.result.toolCalls"]), Shape::From("assistant")),
     ];
-    let fragments = reply.into_iter().filter_map(|(value, shape)| Some(Fragment { source: Source::Value(value?), shape }));
+    let fragments =
+        reply.into_iter().filter_map(|(value, shape)| Some(Fragment { source: Source::Value(value?), shape }));
     reading.offer_output(Content(fragments.collect()));
     true
 }

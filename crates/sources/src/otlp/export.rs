@@ -7,8 +7,12 @@ use serde_json::{Value as JsonValue, json};
 /// One request's worth of JSON for a span or a log record; a control record is given as the log holds it.
 pub fn to_json(run: RunId, observation: &Observation) -> JsonValue {
     match observation {
-        Observation::Span(record) => request(["resourceSpans", "scopeSpans", "spans"], &record.origin, span(run, record)),
-        Observation::Log(record) => request(["resourceLogs", "scopeLogs", "logRecords"], &record.origin, log(run, record)),
+        Observation::Span(record) => {
+            request(["resourceSpans", "scopeSpans", "spans"], &record.origin, span(run, record))
+        }
+        Observation::Log(record) => {
+            request(["resourceLogs", "scopeLogs", "logRecords"], &record.origin, log(run, record))
+        }
         Observation::Control(record) => json!(record),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::{
     Engine, alphabet,
-    engine::{GeneralPurpose, GeneralPurposeConfig, DecodePaddingMode},
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
 use bytestring::ByteString;
 use runtower_model::{
@@ -184,7 +184,8 @@ pub fn decode(signal: Signal, body: &[u8], max_depth: usize, batch: &mut Batch) 
     if body.trim_ascii().is_empty() {
         return Ok(());
     }
-    let request: Request = serde_json::from_slice(body).map_err(|error| format!("invalid OTLP JSON: {}", cause(&error)))?;
+    let request: Request =
+        serde_json::from_slice(body).map_err(|error| format!("invalid OTLP JSON: {}", cause(&error)))?;
     let sent = [
         (Signal::Traces, request.resource_spans.0.len(), "spans, which belong at /v1/traces"),
         (Signal::Logs, request.resource_logs.0.len(), "logs, which belong at /v1/logs"),
@@ -347,7 +348,9 @@ impl<'de> Deserialize<'de> for Any {
             .or(fields.bool_value.map(Value::Bool))
             .or(fields.int_value.map(|json| number(json, |text| text.parse().ok().map(Value::Int))))
             .or(fields.double_value.map(|json| number(json, |text| text.parse().ok().map(Value::Double))))
-            .or(fields.bytes_value.map(|Str(text)| base64(&text).map_or(Value::text(text), |bytes| Value::Bytes(bytes.into()))))
+            .or(fields
+                .bytes_value
+                .map(|Str(text)| base64(&text).map_or(Value::text(text), |bytes| Value::Bytes(bytes.into()))))
             .or(fields.array_value.map(|array| Value::Array(array.values.0.into_iter().map(|any| any.0.0).collect())))
             .or(fields.kvlist_value.map(|map| Value::Map(attributes(map.values))));
         Ok(Self(value.unwrap_or_default()))

@@ -304,7 +304,11 @@ impl Reader {
     }
 
     fn deeper(self) -> Result<Self, String> {
-        if self.depth < self.max_depth { Ok(Self { depth: self.depth + 1, ..self }) } else { Err(too_deep(self.max_depth)) }
+        if self.depth < self.max_depth {
+            Ok(Self { depth: self.depth + 1, ..self })
+        } else {
+            Err(too_deep(self.max_depth))
+        }
     }
 }
 

@@ -1,0 +1,108 @@
+//! `runtower serve` and `runtower open`.
+
+use std::process::Stdio;
+
+use anyhow::Result;
+use clap::Args;
+use runtower_model::api::SignInLink;
+use runtower_server::{DataFolder, Secret, Server};
+use tokio::runtime::Runtime;
+
+use crate::{client::Connection, settings::ServeOptions, terminal};
+
+/// Reads wait for locks and the disk on these threads.
+const BLOCKING_THREADS: usize = 32;
+
+pub struct Running {
+    runtime: Runtime,
+    pub server: Server,
+}
+
+#[derive(Args)]
+pub struct OpenOptions {
+    #[command(flatten)]
+    connection: Connection,
+    /// Only print the sign-in link
+    #[arg(long)]
+    no_open: bool,
+}
+
+pub fn start(options: ServeOptions) -> Result<Running> {
+    let (settings, opens_browser) = options.resolve()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(BLOCKING_THREADS)
+        .thread_stack_size(8 << 20)
+        .build()?;
+    let server = runtime.block_on(Server::start(settings.clone()))?;
+
+    let link = server.sign_in_link();
+    let mut lines = vec![
+        format!("Runtower is listening on {}\n", server.local_url),
+        format!("  Sign in      {}", link.url),
+        format!("  Send traces  OTEL_EXPORTER_OTLP_ENDPOINT={}", server.local_url),
+    ];
+    lines.extend(server.grpc_address.map(|address| format!("  gRPC         {address}")));
+    if settings.needs_ingest_key() {
+        let path = DataFolder(settings.data_dir.clone()).path_of(Secret::IngestKey);
+        let place = if settings.ingest_key.is_some() { "RUNTOWER_KEY".into() } else { path.display().to_string() };
+        lines.push(format!("  Ingest key   needed by senders; it is in {place}"));
+    }
+    lines.push(format!("  Data         {}\n", settings.data_dir.display()));
+    // A server whose output nobody reads still serves.
+    _ = terminal::print(&lines.join("\n"));
+    if opens_browser {
+        open_browser(&link.single_use_url);
+    }
+    Ok(Running { runtime, server })
+}
+
+impl Running {
+    pub fn until_signal(self) -> Result<()> {
+        self.runtime.block_on(async {
+            signal().await?;
+            self.server.stop().await;
+            anyhow::Ok(())
+        })?;
+        self.runtime.shutdown_background();
+        Ok(())
+    }
+}
+
+pub fn open(options: &OpenOptions) -> Result<()> {
+    let link: SignInLink = options.connection.operator()?.get("/api/v1/sign-in-link", &[])?;
+    terminal::print(&terminal::line(&link.url))?;
+    if !options.no_open {
+        open_browser(&link.single_use_url);
+    }
+    Ok(())
+}
+
+/// On a machine with no browser, the printed link is the way in.
+fn open_browser(url: &str) {
+    let opened = open::commands(url).into_iter().find_map(|mut opener| {
+        opener
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .env_remove("RUNTOWER_TOKEN")
+            .spawn()
+            .ok()
+    });
+    // Some openers stay for as long as the browser does.
+    std::thread::spawn(|| opened.map(|mut opener| opener.wait()));
+}
+
+#[cfg(unix)]
+async fn signal() -> std::io::Result<()> {
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    tokio::select! {
+        result = tokio::signal::ctrl_c() => result,
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn signal() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}

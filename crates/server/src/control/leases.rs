@@ -1,0 +1,165 @@
+//! Which agent processes are attached to which runs, and the commands waiting for them. Leases are not in the log.
+
+use std::{sync::Arc, time::Duration};
+
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+use runtower_engine::Run;
+use runtower_model::{
+    ControlRecord, Project, RunId, RunKey,
+    api::{AgentCommand, Lease, LeaseAnswer, ReceivedCommand},
+};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep_until},
+};
+
+use super::at_head;
+use crate::{
+    App,
+    failure::{Failure, Result},
+};
+
+const LONGEST_WAIT_SECONDS: f64 = 30.0;
+/// Long enough for the process to send its next request.
+const GRACE: Duration = Duration::from_secs(5);
+const MOST_RUNS: usize = 10_000;
+
+type Process = (Project, String);
+
+#[derive(Default)]
+pub struct Leases {
+    held: Mutex<HashMap<Process, Held>>,
+    /// Accepted commands that no process has confirmed.
+    outbox: watch::Sender<HashMap<RunKey, Vec<AgentCommand>>>,
+}
+
+struct Held {
+    stoppable: HashSet<RunId>,
+    retryable: HashSet<RunId>,
+    until: Instant,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Attached {
+    pub can_stop: bool,
+    pub can_retry: bool,
+}
+
+impl Leases {
+    pub fn attached(&self, key: &RunKey) -> Attached {
+        let (held, now) = (self.held.lock(), Instant::now());
+        let live = held.iter().filter(|((project, _), held)| *project == key.project && held.until > now);
+        live.fold(Attached::default(), |attached, (_, held)| Attached {
+            can_stop: attached.can_stop || held.stoppable.contains(&key.id),
+            can_retry: attached.can_retry || held.retryable.contains(&key.id),
+        })
+    }
+
+    /// Makes the outbox match the run's log.
+    pub(super) fn post(&self, run: &Run) {
+        let commands: Vec<_> = run.undelivered_commands().collect();
+        self.outbox.send_if_modified(|outbox| {
+            outbox.remove(run.key());
+            !commands.is_empty() && outbox.insert(run.key().clone(), commands).is_none()
+        });
+    }
+
+    fn commands_for(&self, process: &Process) -> Vec<AgentCommand> {
+        let (held, outbox) = (self.held.lock(), self.outbox.borrow());
+        let Some(held) = held.get(process) else { return Vec::new() };
+        let commands = outbox.iter().filter(|(key, _)| key.project == process.0).flat_map(|(_, commands)| commands);
+        let can_honour = |command: &&AgentCommand| match command {
+            AgentCommand::Stop { run_id, .. } => held.stoppable.contains(run_id),
+            AgentCommand::Retry { run_id, .. } => held.retryable.contains(run_id),
+        };
+        commands.filter(can_honour).cloned().collect()
+    }
+
+    /// Replaces the process's lease, and returns the runs that are new in it.
+    fn hold(&self, process: &Process, lease: &Lease, until: Instant) -> Vec<RunId> {
+        let (mut held, now) = (self.held.lock(), Instant::now());
+        held.retain(|_, held| held.until > now);
+        let new = Held {
+            stoppable: lease.stoppable.iter().copied().collect(),
+            retryable: lease.retryable.iter().copied().collect(),
+            until,
+        };
+        let old = held.get(process);
+        let added = new.stoppable.iter().filter(|id| old.is_none_or(|old| !old.stoppable.contains(id)));
+        let added = added.chain(new.retryable.iter().filter(|id| old.is_none_or(|old| !old.retryable.contains(id))));
+        let added = added.copied().collect();
+        held.insert(process.clone(), new);
+        added
+    }
+}
+
+/// Shortens a lease when its request ends early, as it does when the process dies.
+struct Request<'a> {
+    leases: &'a Leases,
+    process: &'a Process,
+    until: Instant,
+}
+
+impl Drop for Request<'_> {
+    fn drop(&mut self) {
+        if let Some(held) = self.leases.held.lock().get_mut(self.process).filter(|held| held.until == self.until) {
+            held.until = Instant::now() + GRACE;
+        }
+    }
+}
+
+/// Renews a process's lease, records what it has received, and waits for its next command.
+pub async fn renew(app: &Arc<App>, process: Process, lease: Lease) -> Result<LeaseAnswer> {
+    if lease.stoppable.len() + lease.retryable.len() + lease.received.len() > MOST_RUNS {
+        return Err(Failure::TooLarge(format!("a lease can name {MOST_RUNS} runs at most")));
+    }
+    let deadline = Instant::now() + Duration::from_secs_f64(lease.wait_seconds.clamp(0.0, LONGEST_WAIT_SECONDS));
+    let request = Request { leases: &app.leases, process: &process, until: deadline + GRACE };
+    let slot = |id| app.pipeline.slot(&RunKey { project: process.0.clone(), id });
+    let added: Vec<_> = app.leases.hold(&process, &lease, request.until).into_iter().map(slot).collect();
+
+    // After a restart, this is how a command that was accepted and not delivered is found again.
+    let shared = app.clone();
+    let look_for_commands = app.pipeline.blocking(move |pipeline| {
+        for slot in added {
+            shared.leases.post(&*pipeline.folded(&slot)?);
+            slot.changed.send_replace(());
+        }
+        Ok(())
+    });
+    look_for_commands.await?;
+    for received in &lease.received {
+        confirm(app, &slot(received.run_id), received.clone()).await?;
+    }
+
+    let mut outbox = app.leases.outbox.subscribe();
+    loop {
+        let commands = app.leases.commands_for(&process);
+        let has_news = commands.is_empty()
+            && tokio::select! {
+                _ = outbox.changed() => true,
+                () = sleep_until(deadline) => false,
+                () = app.closed() => false,
+            };
+        if !has_news {
+            return Ok(LeaseAnswer { commands });
+        }
+    }
+}
+
+async fn confirm(
+    app: &Arc<App>,
+    slot: &Arc<crate::pipeline::Slot>,
+    ReceivedCommand { command_id, .. }: ReceivedCommand,
+) -> Result<()> {
+    at_head(app, slot, move |head| async move {
+        let record = head.look(move |run| {
+            Ok(run.awaits_delivery(&command_id).then_some(ControlRecord::CommandDelivered { command_id }))
+        });
+        head.append(record.await?.into_iter().collect()).await?;
+        let app = head.app.clone();
+        head.look(move |run| Ok(app.leases.post(run))).await
+    })
+    .await
+}

@@ -1,0 +1,98 @@
+//! A person's commands.
+
+use std::sync::Arc;
+
+use runtower_engine::{Judgement, Refusal, Run};
+use runtower_model::{
+    ApprovalId, ControlRecord, RunKey, StoredCommand,
+    api::{CommandAccepted, CommandConflict, DecisionCommand, RetryCommand, StopCommand},
+};
+
+use super::{at_head, conflict};
+use crate::{
+    App,
+    access::Operator,
+    failure::{Failure, Result},
+    pipeline::Slot,
+    random_hex,
+};
+
+const KEY_BYTES: std::ops::RangeInclusive<usize> = 1..=200;
+
+pub async fn decide(
+    app: &Arc<App>,
+    slot: &Arc<Slot>,
+    by: Operator,
+    id: ApprovalId,
+    asked: DecisionCommand,
+) -> Result<CommandAccepted> {
+    let command = stored(by, &asked.idempotency_key)?;
+    submit(app, slot, command, Some(id.clone()), move |run, command| run.judge_decision(&id, &asked, command)).await
+}
+
+pub async fn stop(app: &Arc<App>, slot: &Arc<Slot>, by: Operator, asked: StopCommand) -> Result<CommandAccepted> {
+    let (command, is_attached) = (stored(by, &asked.idempotency_key)?, app.leases.attached(&slot.key).can_stop);
+    submit(app, slot, command, None, move |run, command| run.judge_stop(&asked, is_attached, command)).await
+}
+
+pub async fn retry(app: &Arc<App>, slot: &Arc<Slot>, by: Operator, asked: RetryCommand) -> Result<CommandAccepted> {
+    let (command, is_attached) = (stored(by, &asked.idempotency_key)?, app.leases.attached(&slot.key).can_retry);
+    let new_run = random_hex(16).parse().expect("16 random bytes are a run id");
+    submit(app, slot, command, None, move |run, command| run.judge_retry(&asked, is_attached, new_run, command)).await
+}
+
+fn stored(by: Operator, key: &str) -> Result<StoredCommand> {
+    if !KEY_BYTES.contains(&key.len()) {
+        return Err(Failure::Invalid("idempotencyKey must be 1 to 200 bytes".into()));
+    }
+    // Only ever compared, so the log need not hold a caller's text.
+    let idempotency_key = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(key.as_bytes()));
+    Ok(StoredCommand { id: format!("cmd_{}", random_hex(12)), idempotency_key, by: by.name })
+}
+
+async fn submit(
+    app: &Arc<App>,
+    slot: &Arc<Slot>,
+    command: StoredCommand,
+    approval: Option<ApprovalId>,
+    judge: impl FnOnce(&Run, StoredCommand) -> Result<Judgement, Refusal> + Send + 'static,
+) -> Result<CommandAccepted> {
+    at_head(app, slot, move |head| async move {
+        let (pipeline, slot) = (&head.app.pipeline, &head.slot);
+        let key = command.idempotency_key.clone();
+        let judged =
+            pipeline.read(slot, move |run| judge(run, command).map_err(|refusal| explain(refusal, run, approval)));
+        let record = match judged.await? {
+            Judgement::Repeat(answer) => return Ok(answer),
+            Judgement::Append(record) => record,
+        };
+        let started = match record {
+            ControlRecord::RetryRequested { new_run, .. } => {
+                let key = RunKey { project: slot.key.project.clone(), id: new_run };
+                Some((key, vec![ControlRecord::RetryOf { run: slot.key.id }]))
+            }
+            _ => None,
+        };
+        pipeline.append_control([(slot.key.clone(), vec![record])].into_iter().chain(started)).await?;
+
+        let app = head.app.clone();
+        let answer = pipeline.read(slot, move |run| {
+            app.leases.post(run);
+            run.accepted(&key).cloned().ok_or(Failure::NotFound("command"))
+        });
+        answer.await
+    })
+    .await
+}
+
+fn explain(refusal: Refusal, run: &Run, approval: Option<ApprovalId>) -> Failure {
+    match refusal {
+        Refusal::UnknownApproval => Failure::NotFound("approval"),
+        Refusal::Conflict(code, message) => CommandConflict {
+            current_run: Some(run.summary().clone()),
+            current_approval: approval.and_then(|id| run.approval(&id).cloned()),
+            ..conflict(code, message)
+        }
+        .into(),
+    }
+}

@@ -1,0 +1,144 @@
+//! One OTLP request, from bytes to acknowledged.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+use runtower_engine::Run;
+use runtower_model::{Commit, Observation, Project, RunKey, Timestamp};
+use runtower_sources::{
+    conventions,
+    otlp::{self, Encoding, Rejections, Signal},
+};
+use runtower_store::Append;
+
+use super::{Admission, Pipeline};
+use crate::failure::{Failure, Result};
+
+/// Handing less than this to another thread costs more than the work.
+const INLINE_BYTES: usize = 16 << 10;
+/// Exporters give up after ten seconds. An answer before that makes them retry instead.
+const STORE_TIMEOUT: Duration = Duration::from_secs(8);
+
+pub struct Ingested {
+    pub accepted: u64,
+    pub rejections: Rejections,
+}
+
+impl Pipeline {
+    /// Returns once every accepted record is on disk.
+    pub async fn ingest(
+        self: &Arc<Self>,
+        project: Project,
+        (signal, encoding): (Signal, Encoding),
+        body: Bytes,
+        admission: Admission,
+    ) -> Result<Ingested> {
+        let is_small = body.len() <= INLINE_BYTES;
+        let (appends, mut rejections) =
+            self.compute(is_small, move |pipeline| pipeline.prepare(&project, signal, encoding, body)).await?;
+        let offered: usize = appends.iter().map(|append| append.commit.observations.len()).sum();
+        let undecodable = rejections.count;
+        if offered > 0 {
+            let store = self.store_all(appends, Arc::new(admission), is_small, &mut rejections);
+            let late = |_| Failure::Unavailable("the store is not keeping up; try again".into());
+            tokio::time::timeout(STORE_TIMEOUT, store).await.map_err(late)??;
+        }
+        Ok(Ingested { accepted: offered as u64 - (rejections.count - undecodable), rejections })
+    }
+
+    fn prepare(
+        &self,
+        project: &Project,
+        signal: Signal,
+        encoding: Encoding,
+        body: Bytes,
+    ) -> Result<(Vec<Append>, Rejections)> {
+        let decoded = otlp::decode(signal, encoding, body, self.limits.max_json_depth);
+        let mut batch = decoded.map_err(|error| Failure::Invalid(error.to_string()))?;
+        self.scrubber.scrub(batch.records.iter_mut().map(|(_, observation)| observation));
+
+        let received_at = Timestamp::now();
+        let (mut appends, mut positions) = (Vec::new(), HashMap::default());
+        for (id, observation) in batch.records {
+            let id = match (id, &observation) {
+                (Some(id), _) => id,
+                (None, Observation::Log(log)) => otlp::service_log_run(log),
+                (None, _) => continue,
+            };
+            let position = *positions.entry(id).or_insert_with(|| {
+                let (key, commit) =
+                    (RunKey { project: project.clone(), id }, Commit { received_at, observations: Vec::new() });
+                appends.push(Append { key, commit, most_observations: self.limits.max_spans_per_run });
+                appends.len() - 1
+            });
+            appends[position].commit.observations.push(observation);
+        }
+        Ok((appends, batch.rejections))
+    }
+
+    async fn store_all(
+        self: &Arc<Self>,
+        appends: Vec<Append>,
+        admission: Arc<Admission>,
+        is_small: bool,
+        rejections: &mut Rejections,
+    ) -> Result<()> {
+        let written = self.write(appends, Some(admission.clone())).await?;
+        self.compute(is_small, move |_| Ok(written.slots.iter().for_each(|slot| slot.fold_if_ready()))).await?;
+
+        // A log's length counts repeats and starts too, so only the fold can say what is really over the limit.
+        for mut append in written.too_long {
+            let slot = self.slot(&append.key);
+            let _one_at_a_time = slot.commands.clone().lock_owned().await;
+            let (limit, offered) = (self.limits.max_spans_per_run, append.commit.observations.len());
+            let append = self.blocking(move |pipeline| {
+                keep_within_limit(&*pipeline.folded(&slot)?, &mut append.commit.observations, limit);
+                Ok(Append { most_observations: u32::MAX, ..append })
+            });
+            let append = append.await?;
+            let (id, kept) = (append.key.id, append.commit.observations.len());
+            rejections.add((offered - kept) as u64, || {
+                format!("run {id} is full at {limit} (the max-spans-per-run setting)")
+            });
+            if kept > 0 {
+                self.write(vec![append], Some(admission.clone())).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// No more large requests are worked on at once than there are cores, which bounds their decoded size too.
+    pub async fn compute<T: Send + 'static>(
+        self: &Arc<Self>,
+        is_small: bool,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if is_small {
+            return work(self);
+        }
+        let _core = self.decoders.acquire().await;
+        self.blocking(work).await
+    }
+}
+
+/// Drops what is new and over the limit. The run's root always gets in, so that the run can end.
+fn keep_within_limit(run: &Run, observations: &mut Vec<Observation>, limit: u32) {
+    let summary = (run.observations() > 0).then(|| run.summary());
+    let mut lacks_root = summary.is_none_or(|summary| summary.root_span_ids.is_empty());
+    let (spans, logs) = summary.map_or((0, 0), |summary| (summary.counts.spans, summary.counts.logs));
+    let (mut span_room, mut log_room) = (u64::from(limit).saturating_sub(spans), u64::from(limit).saturating_sub(logs));
+    let take_room = |room: &mut u64| room.checked_sub(1).map(|left| *room = left).is_some();
+    let mut admitted = HashSet::default();
+    observations.retain(|observation| match observation {
+        Observation::Span(span) => {
+            let (id, parent, _) = conventions::read_span(span).identity(span);
+            let is_first_root = (parent.is_none() || span.parent_is_remote()) && std::mem::take(&mut lacks_root);
+            let is_kept = run.has_row(id) || admitted.contains(&id) || take_room(&mut span_room) || is_first_root;
+            admitted.extend(is_kept.then_some(id));
+            is_kept
+        }
+        Observation::Log(_) => take_room(&mut log_room),
+        Observation::Control(_) => true,
+    });
+}

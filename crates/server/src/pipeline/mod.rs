@@ -1,0 +1,135 @@
+//! From a redacted commit to the store, and from the store to the folds that readers see.
+//!
+//! Requests decode and redact side by side. One thread appends, joining all that wait into one synced transaction.
+//! Another keeps the run list current and memory within its budget, and a third seals quiet runs.
+
+mod ingest;
+mod slot;
+mod upkeep;
+mod writer;
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+    mpsc,
+};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use runtower_engine::{FOLD_VERSION, Prices, Run};
+use runtower_model::{Project, RunId, RunKey};
+use runtower_redact::Redactor;
+use runtower_sources::Scrubber;
+use runtower_store::{Store, StoredCommit};
+pub use slot::Slot;
+use tokio::sync::{Semaphore, watch};
+pub use writer::Admission;
+
+use crate::{
+    Limits,
+    failure::{Failure, Result},
+};
+
+pub struct Pipeline {
+    pub store: Store,
+    pub scrubber: Scrubber,
+    pub limits: Limits,
+    /// Covers everything but the log that changes a run's events.
+    pub epoch: u32,
+    pub changes: watch::Sender<Versions>,
+    prices: Arc<Prices>,
+    slots: Mutex<HashMap<RunKey, Arc<Slot>>>,
+    /// Runs whose row in the list is behind their log.
+    behind: Mutex<HashMap<RunKey, Arc<Slot>>>,
+    /// Held while the list is brought up to date. It starts with what an earlier process left undone unread.
+    deriving: Mutex<upkeep::Backlog>,
+    jobs: mpsc::Sender<writer::Job>,
+    /// One permit for each KiB that may wait for the writer.
+    queue: Arc<Semaphore>,
+    decoders: Semaphore,
+    is_stopping: AtomicBool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Versions {
+    pub runs: u64,
+    pub approvals: u64,
+}
+
+impl Pipeline {
+    pub fn start(store: Store, redactor: Redactor, prices: Prices, limits: Limits) -> Arc<Self> {
+        let version = env!("CARGO_PKG_VERSION");
+        let epoch = format!("{version} {FOLD_VERSION} {} {}", redactor.version(), prices.fingerprint());
+        // A page that outlives a restart must not mistake the new counts for the old.
+        let first_version = runtower_model::Timestamp::now().unix_ms() * 1000;
+        let (jobs, job_queue) = mpsc::channel();
+        let pipeline = Arc::new(Self {
+            store,
+            scrubber: Scrubber::new(redactor),
+            limits,
+            epoch: xxhash_rust::xxh3::xxh3_64(epoch.as_bytes()) as u32,
+            changes: watch::Sender::new(Versions { runs: first_version, approvals: first_version }),
+            prices: Arc::new(prices),
+            slots: Mutex::default(),
+            behind: Mutex::default(),
+            deriving: Mutex::default(),
+            jobs,
+            queue: Arc::new(Semaphore::new(limits.max_queue_bytes.max(2 * limits.max_request_bytes + (1 << 20)) >> 10)),
+            decoders: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            is_stopping: AtomicBool::new(false),
+        });
+        pipeline.spawn("writer", move |pipeline| pipeline.write_jobs(&job_queue));
+        pipeline.spawn("deriver", Self::keep_deriving);
+        pipeline.spawn("sealer", Self::keep_sealing);
+        pipeline
+    }
+
+    pub fn stop(&self) {
+        self.is_stopping.store(true, Ordering::Relaxed);
+        self.settle();
+    }
+
+    pub fn rules(&self) -> u32 {
+        self.scrubber.redactor().version()
+    }
+
+    /// Runs work that waits for a lock or the disk away from the threads that serve connections.
+    pub async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let pipeline = self.clone();
+        tokio::task::spawn_blocking(move || work(&pipeline)).await?
+    }
+
+    /// Reads a run that exists, with everything that has been acknowledged folded in.
+    pub async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        slot: &Arc<Slot>,
+        read: impl FnOnce(&Run) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let slot = slot.clone();
+        self.blocking(move |pipeline| read(&*pipeline.existing(&slot)?)).await
+    }
+
+    /// Without a project, the id means the first run that was stored under it.
+    pub async fn find(self: &Arc<Self>, id: RunId, project: Option<Project>) -> Result<Arc<Slot>> {
+        let project = match project {
+            Some(project) => Some(project),
+            None => self.blocking(move |pipeline| Ok(pipeline.store.projects_with(id)?.into_iter().next())).await?,
+        };
+        Ok(self.slot(&RunKey { project: project.ok_or(Failure::NotFound("run"))?, id }))
+    }
+
+    /// Applies today's rules to what was stored under others.
+    pub fn redact_again(&self, stored: &mut StoredCommit) {
+        if stored.rules != self.rules() {
+            self.scrubber.scrub(&mut stored.commit.observations);
+        }
+    }
+
+    fn spawn(self: &Arc<Self>, name: &str, work: impl FnOnce(&Self) + Send + 'static) {
+        let pipeline = self.clone();
+        std::thread::Builder::new().name(name.into()).spawn(move || work(&pipeline)).expect("a thread can start");
+    }
+}

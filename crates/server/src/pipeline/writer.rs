@@ -1,0 +1,102 @@
+//! The bounded queue in front of the store, and the thread that empties it.
+
+use std::sync::{Arc, mpsc::Receiver};
+
+use runtower_model::{Commit, ControlRecord, Observation, RunKey, Timestamp};
+use runtower_store::{Append, Appended};
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+
+use super::{Pipeline, Slot};
+use crate::failure::{Failure, Result};
+
+/// What a request costs in the queue before its body is counted.
+const REQUEST_KIB: u32 = 16;
+const JOBS_PER_TRANSACTION: usize = 1_000;
+
+/// A request's share of the queue. It travels with the data, so memory stays bounded even if the sender gives up.
+pub struct Admission(OwnedSemaphorePermit);
+
+pub(super) struct Job {
+    appends: Vec<Append>,
+    _admission: Option<Arc<Admission>>,
+    done: oneshot::Sender<Result<Written>>,
+}
+
+#[derive(Default)]
+pub(super) struct Written {
+    pub slots: Vec<Arc<Slot>>,
+    /// The appends that would have passed their limit.
+    pub too_long: Vec<Append>,
+}
+
+impl Admission {
+    /// Grows the share to `bytes` in all.
+    pub fn cover(&mut self, bytes: usize) -> Result<()> {
+        let more = ((bytes >> 10) + REQUEST_KIB as usize).saturating_sub(self.0.num_permits());
+        self.0.merge(self.0.semaphore().clone().try_acquire_many_owned(more as u32).map_err(|_| overloaded())?);
+        Ok(())
+    }
+}
+
+impl Pipeline {
+    pub fn admit(&self) -> Result<Admission> {
+        self.queue.clone().try_acquire_many_owned(REQUEST_KIB).map(Admission).map_err(|_| overloaded())
+    }
+
+    /// Redacts the records and stores them in one transaction. Control records always get in.
+    pub async fn append_control(&self, records: impl IntoIterator<Item = (RunKey, Vec<ControlRecord>)>) -> Result<()> {
+        let received_at = Timestamp::now();
+        let appends = records.into_iter().filter(|(_, records)| !records.is_empty()).map(|(key, records)| {
+            let mut observations: Vec<_> = records.into_iter().map(Observation::Control).collect();
+            self.scrubber.scrub(&mut observations);
+            Append { key, commit: Commit { received_at, observations }, most_observations: u32::MAX }
+        });
+        let appends: Vec<_> = appends.collect();
+        if !appends.is_empty() {
+            self.write(appends, None).await?;
+            self.changes.send_modify(|versions| versions.approvals += 1);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn write(&self, appends: Vec<Append>, admission: Option<Arc<Admission>>) -> Result<Written> {
+        let stopped = || Failure::Unavailable("the store's writer has stopped".into());
+        let (done, written) = oneshot::channel();
+        self.jobs.send(Job { appends, _admission: admission, done }).map_err(|_| stopped())?;
+        written.await.map_err(|_| stopped())?
+    }
+
+    pub(super) fn write_jobs(&self, queue: &Receiver<Job>) {
+        while let Ok(first) = queue.recv() {
+            let jobs: Vec<Job> = [first].into_iter().chain(queue.try_iter().take(JOBS_PER_TRANSACTION)).collect();
+            match self.store.append(jobs.iter().flat_map(|job| &job.appends), self.rules()).map_err(Failure::from) {
+                Ok(results) => self.deliver(jobs, results),
+                Err(failure) => jobs.into_iter().for_each(|job| _ = job.done.send(Err(failure.clone()))),
+            }
+        }
+    }
+
+    fn deliver(&self, jobs: Vec<Job>, results: Vec<Appended>) {
+        let mut results = results.into_iter();
+        for job in jobs {
+            let mut written = Written::default();
+            for (append, result) in job.appends.into_iter().zip(&mut results) {
+                match result {
+                    Appended::At(first) => {
+                        let slot = self.slot(&append.key);
+                        slot.deliver(first, append.commit);
+                        self.behind.lock().insert(append.key, slot.clone());
+                        written.slots.push(slot);
+                    }
+                    Appended::TooLong => written.too_long.push(append),
+                }
+            }
+            _ = job.done.send(Ok(written));
+        }
+        self.changes.send_modify(|versions| versions.runs += 1);
+    }
+}
+
+fn overloaded() -> Failure {
+    Failure::Unavailable("too much telemetry is waiting to be stored (the max-queue-mib setting); try again".into())
+}

@@ -1,0 +1,95 @@
+//! Answers that need a run's stored observations as well as its fold. Everything here blocks.
+
+mod conversation;
+mod detail;
+mod matcher;
+mod payload;
+mod search;
+
+pub use conversation::{conversation, insights};
+pub use detail::{detail, raw};
+pub use payload::{download, payload};
+use runtower_model::{
+    LogRecord, Observation, SpanId, SpanRecord, Timestamp,
+    api::{Message, PayloadKind, Span, SpanKind},
+};
+use runtower_sources::{content::Content, conventions};
+pub use search::{SearchQuery, search};
+
+use crate::{
+    failure::{Failure, Result},
+    pipeline::{Pipeline, Slot},
+};
+
+/// One row and the observations behind it.
+struct Evidence {
+    row: Span,
+    /// With when each was received. The one that the row shows is first.
+    observations: Vec<(Timestamp, Observation)>,
+}
+
+impl Evidence {
+    fn load(pipeline: &Pipeline, slot: &Slot, span: SpanId) -> Result<Self> {
+        Self::load_all(pipeline, slot, &[span]).map(|mut all| all.remove(0))
+    }
+
+    /// One read for all, as neighbours share their blocks.
+    fn load_all(pipeline: &Pipeline, slot: &Slot, spans: &[SpanId]) -> Result<Vec<Self>> {
+        let run = pipeline.existing(slot)?;
+        let rows =
+            spans.iter().map(|span| Ok((run.row(*span).ok_or(Failure::NotFound("span"))?, run.observations_of(*span))));
+        let rows: Vec<_> = rows.collect::<Result<_>>()?;
+        drop(run);
+        let numbers: Vec<u32> = rows.iter().flat_map(|(_, numbers)| numbers).copied().collect();
+        let mut stored = pipeline.store.read_log(&slot.key, |log| log.observations(&numbers))?;
+        stored.iter_mut().for_each(|stored| pipeline.redact_again(stored));
+        let mut stored = stored.into_iter().flat_map(|stored| {
+            stored.commit.observations.into_iter().map(move |observation| (stored.commit.received_at, observation))
+        });
+        Ok(rows
+            .into_iter()
+            .map(|(row, numbers)| Self { row, observations: stored.by_ref().take(numbers.len()).collect() })
+            .collect())
+    }
+
+    fn span(&self) -> Option<&SpanRecord> {
+        match self.observations.first() {
+            Some((_, Observation::Span(span))) => Some(span),
+            _ => None,
+        }
+    }
+
+    /// In time order.
+    fn logs(&self) -> Vec<&LogRecord> {
+        let all = self.observations.iter();
+        let mut logs: Vec<_> =
+            all.filter_map(|(_, record)| if let Observation::Log(log) = record { Some(log) } else { None }).collect();
+        logs.sort_by_key(|log| log.occurred_at());
+        logs
+    }
+
+    /// The span's own content, or else that of its log records.
+    fn content(&self, kind: PayloadKind) -> Content<'_> {
+        fn side(reading: conventions::Reading, kind: PayloadKind) -> Content {
+            if kind == PayloadKind::Input { reading.input } else { reading.output }
+        }
+        let own =
+            self.span().map(|span| side(conventions::read_span(span), kind)).filter(|content| !content.is_empty());
+        own.unwrap_or_else(|| {
+            Content(self.logs().into_iter().flat_map(|log| side(conventions::read_log(log), kind).0).collect())
+        })
+    }
+
+    fn expects_chat(&self) -> bool {
+        matches!(self.row.kind, SpanKind::Model | SpanKind::Agent)
+    }
+
+    fn messages(&self, kind: PayloadKind) -> Vec<Message> {
+        self.content(kind).messages(self.expects_chat()).unwrap_or_default()
+    }
+
+    /// What a call was sent and what it answered: the start of the next call's input, if nothing changed.
+    fn exchange(&self) -> Vec<Message> {
+        [PayloadKind::Input, PayloadKind::Output].into_iter().flat_map(|kind| self.messages(kind)).collect()
+    }
+}

@@ -1,0 +1,129 @@
+//! Every route. A handler is protected by taking a `Reader`, an `Operator` or a `Sender`.
+
+mod agent;
+mod commands;
+pub mod otlp;
+mod page;
+mod run;
+mod run_list;
+pub mod session;
+mod span;
+mod stream;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{FromRequestParts, Path, Query},
+    http::request::Parts,
+    middleware,
+};
+use runtower_model::{Project, RunId, api};
+use serde::Deserialize;
+use utoipa::{
+    IntoParams, OpenApi,
+    openapi::security::{Http, HttpAuthScheme, SecurityScheme},
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{
+    App,
+    access::Reader,
+    failure::{Failure, Result},
+    guard,
+    pipeline::Slot,
+};
+
+type State = axum::extract::State<Arc<App>>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Runtower", description = "docs/api.md explains how the parts fit together."),
+    components(schemas(api::Problem, api::StreamNotice, api::RunSort, api::SortOrder, api::PayloadKind)),
+    security(("token" = [])),
+)]
+struct Document;
+
+pub fn router(app: Arc<App>) -> Router {
+    Router::from(api_routes())
+        .merge(otlp::routes())
+        .fallback(page::serve)
+        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
+        .with_state(app)
+}
+
+/// The OpenAPI document, as docs/openapi.json holds it.
+pub fn openapi() -> String {
+    let mut document = api_routes().into_openapi();
+    let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", token);
+    document.to_pretty_json().expect("the document is plain data") + "\n"
+}
+
+fn api_routes() -> OpenApiRouter<Arc<App>> {
+    OpenApiRouter::with_openapi(Document::openapi())
+        .routes(routes!(session::health))
+        .routes(routes!(session::describe_api))
+        .routes(routes!(session::sign_in))
+        .routes(routes!(session::sign_in_link))
+        .routes(routes!(session::session))
+        .routes(routes!(session::metrics))
+        .routes(routes!(session::client_metrics))
+        .routes(routes!(run_list::list_runs))
+        .routes(routes!(run_list::run_activity))
+        .routes(routes!(run_list::run_facets))
+        .routes(routes!(run_list::search))
+        .routes(routes!(run_list::approval_inbox))
+        .routes(routes!(run::snapshot))
+        .routes(routes!(run::insights))
+        .routes(routes!(run::critical_path))
+        .routes(routes!(run::conversation))
+        .routes(routes!(stream::events))
+        .routes(routes!(stream::changes))
+        .routes(routes!(span::span_detail))
+        .routes(routes!(span::span_raw))
+        .routes(routes!(span::payload))
+        .routes(routes!(span::download_payload))
+        .routes(routes!(commands::stop))
+        .routes(routes!(commands::retry))
+        .routes(routes!(commands::decide))
+        .routes(routes!(agent::ask_approval))
+        .routes(routes!(agent::await_approval, agent::withdraw_approval))
+        .routes(routes!(agent::renew_lease))
+        .routes(routes!(agent::stream_text))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct RunPath {
+    run: RunId,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct InProject {
+    project_id: Option<Project>,
+}
+
+/// The run in the path, for a caller who holds a token.
+struct OpenRun {
+    reader: Reader,
+    slot: Arc<Slot>,
+}
+
+impl FromRequestParts<Arc<App>> for OpenRun {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let reader = Reader::from_request_parts(parts, app).await?;
+        let Path(RunPath { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Failure::NotFound("run"))?;
+        let Query(InProject { project_id }) =
+            Query::try_from_uri(&parts.uri).map_err(|error| Failure::Invalid(error.body_text()))?;
+        Ok(Self { reader, slot: app.pipeline.find(run, project_id).await? })
+    }
+}
+
+fn page_size(limit: Option<usize>, default: usize) -> usize {
+    limit.unwrap_or(default).clamp(1, 1_000)
+}

@@ -1,0 +1,71 @@
+//! The page's files. They hold no data, so anyone may fetch them.
+
+use std::{
+    io::Read,
+    path::{Component, Path},
+    sync::LazyLock,
+};
+
+use axum::{
+    http::{HeaderMap, Method, Uri, header},
+    response::{IntoResponse, Response},
+};
+use bytes::Bytes;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::{State, otlp::Protocol};
+use crate::failure::Failure;
+
+#[derive(rust_embed::Embed)]
+#[folder = "$OUT_DIR/web"]
+struct Embedded;
+
+/// The first steps of the paths that the page's own router handles.
+const PAGES: [&str; 4] = ["", "runs", "approvals", "search"];
+
+static COMPRESSED: LazyLock<Mutex<HashMap<String, Bytes>>> = LazyLock::new(Mutex::default);
+
+pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> Response {
+    let asked = uri.path().trim_start_matches('/');
+    if !matches!(method, Method::GET | Method::HEAD) {
+        let failure = Failure::NotFound("path; OTLP goes to /v1/traces, /v1/logs and /v1/metrics");
+        let protocol = Protocol::of(&headers).ok().filter(|_| !asked.starts_with("api/v1"));
+        return protocol.map_or_else(|| failure.clone().into_response(), |protocol| protocol.refuse(&failure));
+    }
+    let name = if PAGES.contains(&asked.split('/').next().unwrap_or_default()) { "index.html" } else { asked };
+    let stays_inside = Path::new(name).components().all(|step| matches!(step, Component::Normal(_)));
+    let file = match &app.settings.web_dir {
+        Some(folder) => stays_inside.then(|| std::fs::read(folder.join(name)).ok()).flatten().map(Bytes::from),
+        None => Embedded::get(name).map(|file| Bytes::from_owner(file.data)),
+    };
+    let Some(file) = file else { return Failure::NotFound("path").into_response() };
+
+    let media_type = mime_guess::from_path(name).first_or_octet_stream();
+    // The bundler puts a hash of its content in each asset's name.
+    let is_immutable = name.starts_with("assets/");
+    let caching = if is_immutable { "public, max-age=31536000, immutable" } else { "no-cache" };
+    let accepts_gzip = headers
+        .get(header::ACCEPT_ENCODING)
+        .and_then(|value| value.to_str().ok())
+        .is_some_and(|value| value.contains("gzip"));
+    let is_compressed = accepts_gzip && is_immutable && media_type.type_() == "text";
+    let body = if is_compressed {
+        COMPRESSED.lock().entry(name.to_owned()).or_insert_with(|| gzip(&file)).clone()
+    } else {
+        file
+    };
+    let headers = [
+        (header::CONTENT_TYPE, media_type.as_ref()),
+        (header::CACHE_CONTROL, caching),
+        (header::VARY, "accept-encoding"),
+    ];
+    (headers, is_compressed.then_some([(header::CONTENT_ENCODING, "gzip")]), body).into_response()
+}
+
+fn gzip(file: &[u8]) -> Bytes {
+    let mut compressed = Vec::new();
+    let mut encoder = flate2::bufread::GzEncoder::new(file, flate2::Compression::default());
+    encoder.read_to_end(&mut compressed).expect("memory can be read");
+    compressed.into()
+}

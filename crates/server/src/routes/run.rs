@@ -1,0 +1,122 @@
+//! Reads of one whole run.
+
+use axum::{
+    Json,
+    extract::Query,
+    response::{IntoResponse, Response},
+};
+use runtower_model::{
+    SpanId, Timestamp,
+    api::{AgentRun, ConversationPage, CriticalPath, Problem, RunInsights, RunSnapshot, SCHEMA_VERSION},
+};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{InProject, OpenRun, RunPath, State, page_size, stream::Cursor};
+use crate::{
+    control,
+    failure::{Failure, Result},
+    reading,
+};
+
+const MOST_CRITICAL_ROWS: usize = 500;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SnapshotQuery {
+    #[param(inline)]
+    encoding: Option<SnapshotEncoding>,
+}
+
+#[derive(Deserialize, ToSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum SnapshotEncoding {
+    Objects,
+    Compact,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Rows {
+    /// Comma-separated span ids.
+    spans: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ConversationQuery {
+    limit: Option<usize>,
+    cursor: Option<SpanId>,
+}
+
+#[utoipa::path(
+    get, path = "/api/v1/agent-runs/{run}", params(RunPath, InProject, SnapshotQuery),
+    responses((status = OK, body = RunSnapshot), (status = NOT_FOUND, body = Problem)),
+)]
+pub async fn snapshot(
+    app: State,
+    OpenRun { reader, slot }: OpenRun,
+    Query(query): Query<SnapshotQuery>,
+) -> Result<Response> {
+    let is_compact = query.encoding == Some(SnapshotEncoding::Compact);
+    let shared = app.0.clone();
+    let answer = app.pipeline.blocking(move |pipeline| {
+        let run = pipeline.existing(&slot)?;
+        let snapshot = RunSnapshot {
+            schema_version: SCHEMA_VERSION,
+            server_time: Timestamp::now(),
+            run: AgentRun {
+                capabilities: control::capabilities(&shared, &run, reader),
+                ..AgentRun::clone(run.summary())
+            },
+            spans: if is_compact { Vec::new() } else { run.rows() },
+            columns: is_compact.then(|| run.columns()),
+            approvals: run.approvals().cloned().collect(),
+            snapshot_version: run.sequence(),
+            latest_contiguous_sequence: run.sequence(),
+            resume_cursor: Cursor::new(pipeline, &slot, run.sequence()).to_string(),
+            redaction_version: pipeline.rules(),
+        };
+        drop(run);
+        Ok(Json(snapshot).into_response())
+    });
+    answer.await
+}
+
+#[utoipa::path(get, path = "/api/v1/agent-runs/{run}/insights", params(RunPath, InProject), responses((status = OK, body = RunInsights)))]
+pub async fn insights(app: State, run: OpenRun) -> Result<Json<RunInsights>> {
+    app.pipeline.blocking(move |pipeline| reading::insights(pipeline, &run.slot)).await.map(Json)
+}
+
+#[utoipa::path(
+    get, path = "/api/v1/agent-runs/{run}/critical-path", params(RunPath, InProject, Rows),
+    responses((status = OK, body = CriticalPath)),
+)]
+pub async fn critical_path(
+    app: State,
+    OpenRun { slot, .. }: OpenRun,
+    Query(rows): Query<Rows>,
+) -> Result<Json<CriticalPath>> {
+    let spans = rows.spans.split(',').filter(|id| !id.is_empty()).map(str::parse).collect::<Result<Vec<SpanId>, _>>();
+    let spans = spans.map_err(|error| Failure::Invalid(format!("spans: {error}")))?;
+    if spans.len() > MOST_CRITICAL_ROWS {
+        return Err(Failure::Invalid(format!("spans takes {MOST_CRITICAL_ROWS} ids at most")));
+    }
+    app.pipeline.read(&slot.clone(), move |run| Ok(slot.analysis(run).critical_path(spans))).await.map(Json)
+}
+
+#[utoipa::path(
+    get, path = "/api/v1/agent-runs/{run}/conversation", params(RunPath, InProject, ConversationQuery),
+    responses((status = OK, body = ConversationPage)),
+)]
+pub async fn conversation(
+    app: State,
+    run: OpenRun,
+    Query(query): Query<ConversationQuery>,
+) -> Result<Json<ConversationPage>> {
+    let limit = page_size(query.limit, 25).min(100);
+    app.pipeline
+        .blocking(move |pipeline| reading::conversation(pipeline, &run.slot, query.cursor, limit))
+        .await
+        .map(Json)
+}
