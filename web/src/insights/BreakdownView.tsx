@@ -33,11 +33,11 @@ export function BreakdownView({ runId, sequence, onSelect }: BreakdownViewProps)
       onOpen={(agent) => onSelect(agent.spanId)}
       sortedBy="Tokens"
       columns={[
+        ...spending((agent: AgentFigures) => agent[part]),
         count("Executions", (agent) => agent.executions),
         count("Model calls", (agent) => agent[part].modelCalls),
         count("Tool calls", (agent) => agent[part].toolCalls),
         failures("Errors", (agent) => agent[part].errors),
-        ...spending((agent: AgentFigures) => agent[part]),
       ]}
     />
   );
@@ -52,12 +52,12 @@ export function BreakdownView({ runId, sequence, onSelect }: BreakdownViewProps)
         rows={models}
         sortedBy="Tokens"
         columns={[
+          ...spending((model: ModelFigures) => model.figures),
           count("Calls", (model) => model.figures.modelCalls),
           failures("Errors", (model) => model.figures.errors),
           count("Input", (model) => model.figures.usage.inputTokens),
-          count("Of it cached", (model) => model.figures.usage.cacheReadTokens),
+          count("Cache read", (model) => model.figures.usage.cacheReadTokens),
           count("Output", (model) => model.figures.usage.outputTokens),
-          ...spending((model: ModelFigures) => model.figures),
         ]}
       />
       <FigureTable<ToolFigures>

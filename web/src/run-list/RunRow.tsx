@@ -52,7 +52,7 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop }:
       <span role="cell" className="run-agent truncate">
         <ExactText text={run.agent ?? ""} />
       </span>
-      <span role="cell" className="run-service truncate" title={SOURCE_LABELS[run.source]}>
+      <span role="cell" className="run-origin truncate" title={SOURCE_LABELS[run.source]}>
         <ExactText text={run.service ?? ""} />
       </span>
       <span role="cell" className="run-started numeric" title={run.startedAt}>

@@ -51,6 +51,10 @@ export function RunTable({ feed, listing, order, isOutdated, scroller, offsetPx 
   });
   // biome-ignore lint/correctness/useExhaustiveDependencies: the virtualizer caches the row height.
   useLayoutEffect(() => virtualizer.measure(), [virtualizer, rowPx]);
+  // Another order starts from its first row, although its heading may have been clicked far down the old one.
+  useLayoutEffect(() => {
+    if (isOutdated) scroller.scrollTop = Math.min(scroller.scrollTop, offsetPx);
+  }, [isOutdated, scroller, offsetPx]);
   const items = virtualizer.getVirtualItems();
   const { startIndex = 0, endIndex = 0 } = virtualizer.range ?? {};
 

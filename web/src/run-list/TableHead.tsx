@@ -4,7 +4,7 @@ import type { RunSort } from "../api/schema.gen";
 import { replaceQuery } from "../app/router";
 import type { RunOrder } from "./filters";
 
-const TEXT_COLUMNS = { status: "Status", name: "Run", prompt: "First prompt", agent: "Agent", service: "Service" };
+const TEXT_COLUMNS = { status: "Status", name: "Run", prompt: "First prompt", agent: "Agent", origin: "Service" };
 
 export const SORT_LABELS: Readonly<Record<RunSort, string>> = {
   started: "Started",
@@ -26,7 +26,7 @@ export function TableHead({ order }: { order: RunOrder }): ReactElement {
   const direction = order.order === "asc" ? "ascending" : "descending";
   return (
     // biome-ignore-start lint/a11y/useFocusableInteractive: this is a table, not a grid, and its buttons take the focus.
-    <div role="row" aria-rowindex={1} className="run-row run-head">
+    <div role="row" aria-rowindex={1} className="run-row run-columns">
       {Object.entries(TEXT_COLUMNS).map(([column, label]) => (
         <span key={column} role="columnheader" className={`run-${column}`}>
           {label}

@@ -8,6 +8,8 @@ import type { JsonNode } from "./parse";
 
 /** Deeper rows share this indent, so that their text keeps some room on a phone. */
 const MOST_INDENTS = 10;
+const GLIMPSE_MEMBERS = 4;
+const GLIMPSE_CHARACTERS = 44;
 
 interface JsonRowProps extends OutlineRow {
   readonly id: string;
@@ -74,11 +76,16 @@ function Value({ node, isOpen, highlight }: { node: JsonNode; isOpen: boolean; h
   const children = childrenOf(node);
   if (children.length > 0 || node.kind === "object" || node.kind === "array") {
     const [opening, closing] = brackets(node);
-    const size = plural(children.length, opening === "{" ? "key" : "item");
+    const size = plural(children.length, "item");
     return (
       <>
         {children.length === 0 ? opening + closing : isOpen ? opening : `${opening}…${closing}`}
-        {!isOpen && children.length > 0 && <span className="json-note"> {size}</span>}
+        {!isOpen && children.length > 0 && (
+          <span className="json-note">
+            {" "}
+            <ExactText text={opening === "{" ? glimpse(children) : size} />
+          </span>
+        )}
         {node.kind === "string" && <span className="json-note"> in a string</span>}
       </>
     );
@@ -95,6 +102,16 @@ function Value({ node, isOpen, highlight }: { node: JsonNode; isOpen: boolean; h
       {shown !== node.text && <span className="json-note"> {plural(node.text.length, "character")}</span>}
     </>
   );
+}
+
+/** The first members of a folded object, enough to tell it from its siblings. */
+function glimpse(members: readonly JsonNode[]): string {
+  const whole = members
+    .slice(0, GLIMPSE_MEMBERS)
+    .map(({ key, text }) => (text === "" ? key : `${key}: ${clipText(text, GLIMPSE_CHARACTERS, 1)}`))
+    .join(", ");
+  const shown = clipText(whole, GLIMPSE_CHARACTERS, 1);
+  return shown === whole && members.length <= GLIMPSE_MEMBERS ? shown : `${shown}…`;
 }
 
 function preview(text: string): string {
