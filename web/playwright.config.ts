@@ -9,5 +9,12 @@ export default defineConfig({
   expect: { timeout: 20_000 },
   forbidOnly: true,
   reporter: "list",
-  use: { viewport: { width: 1440, height: 900 }, locale: "en-US", timezoneId: "UTC", launchOptions: chromiumOptions() },
+  use: {
+    viewport: { width: 1440, height: 900 },
+    locale: "en-US",
+    timezoneId: "UTC",
+    // Without a GPU, a spinner costs more than the test around it.
+    contextOptions: { reducedMotion: "reduce" },
+    launchOptions: chromiumOptions(),
+  },
 });

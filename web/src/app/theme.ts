@@ -5,6 +5,7 @@ export type Theme = "system" | "light" | "dark";
 const STORAGE_KEY = "runtower.theme";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const listeners = new Set<() => void>();
+let shown: "light" | "dark" = "light";
 
 export function followTheme(): void {
   applyTheme();
@@ -23,7 +24,7 @@ export function useChosenTheme(): Theme {
 
 /** What is on screen, for drawings that cannot use CSS colours directly. */
 export function useShownTheme(): "light" | "dark" {
-  return useSyncExternalStore(subscribe, shownTheme);
+  return useSyncExternalStore(subscribe, () => shown);
 }
 
 function chosenTheme(): Theme {
@@ -31,14 +32,16 @@ function chosenTheme(): Theme {
   return stored === "light" || stored === "dark" ? stored : "system";
 }
 
-function shownTheme(): "light" | "dark" {
+/** Only for `applyTheme`: reading `matches` between a change and its event makes Chromium drop the event. */
+function resolveTheme(): "light" | "dark" {
   const chosen = chosenTheme();
   if (chosen !== "system") return chosen;
   return prefersDark.matches ? "dark" : "light";
 }
 
 function applyTheme(): void {
-  document.documentElement.dataset.theme = shownTheme();
+  shown = resolveTheme();
+  document.documentElement.dataset.theme = shown;
   for (const listener of listeners) listener();
 }
 

@@ -37,7 +37,9 @@ export function DiagnosticsPanel({ onClose }: { onClose: () => void }): ReactEle
         ))}
       </div>
       <p className="dialog-note">
-        Measured in this tab. These figures hold no content, and go only to this server's <code>/metrics</code>.{" "}
+        <span>
+          Measured in this tab. These figures hold no content, and go only to this server's <code>/metrics</code>.
+        </span>
         <Button icon={Copy} onClick={copy}>
           Copy as JSON
         </Button>

@@ -154,13 +154,13 @@ export class TraceView {
   }
 
   setFilter(changes: Partial<Filter>): void {
-    const before = this.active;
+    const before = this.rows.rowOf(this.active) === NONE ? NONE : this.active;
     const searched = changes.query !== undefined && changes.query.trim() !== "";
     this.adoptFilter({ ...this.filter, ...changes });
     this.rebuildRows();
     if (searched) this.active = this.rows.matches[0] ?? this.active;
-    else if (this.matches !== undefined && before !== NONE && this.active !== before)
-      this.listener.onDisplaced(this.active);
+    else if (this.matches !== undefined && before !== NONE && this.rows.rowOf(before) === NONE)
+      this.listener.onDisplaced(this.nearestShown(this.active));
     this.following = false;
     this.requestReveal(this.active, { centre: true });
     this.listener.onChange();
@@ -205,6 +205,8 @@ export class TraceView {
     this.matches?.update();
     const { folds: folded, hidePlumbing, selected } = this;
     this.rows.rebuild(this.tree, { folded, passes: this.matches?.passes, hidePlumbing, selected });
+    // A search that finds nothing, as a typing slip does, must not lose the reader's place.
+    if (this.rows.slots.length === 0) return;
     const shown = this.nearestShown(this.active);
     this.active = shown !== NONE ? shown : this.nearestShown(this.rows.matches[0] ?? this.rows.slots[0] ?? NONE);
   }

@@ -51,7 +51,9 @@ export const RowCells = memo(function RowCells(row: RowCellsProps): ReactElement
         )}
         <span className="row-text">
           <Label text={visibleText(row.label)} pattern={row.pattern} />
-          <span className="row-summary truncate">{highlighted(visibleText(row.summary), row.pattern)}</span>
+          <span className={`row-summary truncate ${row.streaming ? "streaming" : ""}`}>
+            <bdi>{highlighted(visibleText(row.summary), row.pattern)}</bdi>
+          </span>
           <span className="row-marks">
             {row.errorsInside > 0 && (
               <Mark icon={CircleX} tone="failed">

@@ -15,6 +15,8 @@ export interface RowModel {
   readonly kind: SpanKind | undefined;
   readonly label: string;
   readonly summary: string;
+  /** Whether the summary is text being generated, whose end matters more than its start. */
+  readonly streaming?: boolean;
   readonly state: RowState | undefined;
   /** These two are for folded rows, so that folding hides no trouble. */
   readonly errorsInside: number;
@@ -27,7 +29,7 @@ export interface RowModel {
   readonly totals: boolean;
 }
 
-const STREAMED_TAIL = 60;
+const STREAMED_TAIL = 200;
 
 export function rowModelOf(view: TraceView, slot: Slot, timeline: Timeline): RowModel {
   const { tree } = view;
@@ -56,6 +58,7 @@ export function rowModelOf(view: TraceView, slot: Slot, timeline: Timeline): Row
     ...(totals ? subtreeFigures(tree, slot) : ownFigures(tree, slot)),
     kind: shape.kind,
     label: shape.label,
+    streaming: streamed !== undefined,
     summary: [summary, folded && plural(tree.size[slot] - 1, "span")].filter(Boolean).join(", "),
     state: stateOf(view, slot, spanId, hasEnded || timeline.status === "silent"),
     duration: durationMs === NONE ? "" : formatDuration(durationMs),
