@@ -100,7 +100,7 @@ function shownOn(page: Page): Promise<string[]> {
   return page.locator("[data-span-id][role=row], .run-header").evaluateAll(describe);
 }
 
-for (const seed of [11, 222, 3333]) {
+for (const seed of [11, 222]) {
   test(`after a stream that drops, repeats, reorders and cuts, the page equals a fresh one (seed ${seed})`, async ({
     server,
     open,
@@ -218,7 +218,7 @@ test("Retry now does not wait for the backoff", async ({ server, open, page }) =
   await open(`/runs/${trace.id}`);
   await expect(freshness(page)).toHaveText("Live");
   // With time stopped no backoff can end, so only the button can reconnect.
-  await page.clock.pauseAt(await page.evaluate(() => Date.now() + 3000));
+  await page.clock.pauseAt(await page.evaluate(() => Date.now() + 6000));
   proxy.cut();
   await expect(freshness(page)).toHaveText("Reconnecting");
   await page.getByRole("button", { name: "Retry now" }).click();

@@ -202,9 +202,8 @@ test("loading, a failed snapshot and an unknown run each have their state, and n
   await page.getByRole("button", { name: "Try again" }).click();
   await expect(page.getByRole("heading", { name: "There is no such run" })).toBeVisible();
   await expectAccessible(page, "not-found");
-  expect(sockets).toEqual([]);
+  expect(sockets.filter((url) => url.includes(trace.id))).toEqual([]);
   await server.send([trace.agent("at-last", { id: 1 })], { "runtower.source": "demo" });
-  await page.getByRole("button", { name: "Try again" }).click();
   await expectOutline(page, ["at-last"]);
   await expect(page.locator(".run-title").getByText("Demo")).toBeVisible();
 });

@@ -1,6 +1,6 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
-import { lazy, type ReactElement, Suspense } from "react";
+import { lazy, type ReactElement, Suspense, useEffect, useRef } from "react";
 import { queryClient } from "../api/queries";
 import { CommandCentre } from "../commands/CommandCentre";
 import { runIdIn } from "../run/snapshot-request";
@@ -17,10 +17,17 @@ const SearchPage = lazy(async () => ({ default: (await import("../search/SearchP
 
 export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProblem?: string }): ReactElement {
   const { path } = useAddress();
+  const mainRef = useRef<HTMLElement>(null);
+  const shownPath = useRef(path);
+  useEffect(() => {
+    // The link that was followed has gone with the old page. The next Tab should start in the new one.
+    if (shownPath.current !== path && document.activeElement === document.body) mainRef.current?.focus();
+    shownPath.current = path;
+  }, [path]);
   return (
     <QueryClientProvider client={queryClient}>
       <TopBar signedIn={signedIn} />
-      <main tabIndex={-1}>
+      <main ref={mainRef} tabIndex={-1}>
         <ErrorBoundary key={path}>
           <Suspense>{signedIn ? <Page /> : <SignedOutPage problem={signInProblem} />}</Suspense>
         </ErrorBoundary>

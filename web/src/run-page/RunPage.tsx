@@ -1,5 +1,6 @@
 import { CloudOff, SearchX } from "lucide-react";
-import type { ReactElement } from "react";
+import { type ReactElement, useEffect } from "react";
+import { useChanges } from "../api/changes";
 import { Link } from "../app/router";
 import { useTitle } from "../app/title";
 import type { RunFeed } from "../run/feed";
@@ -7,6 +8,7 @@ import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { visibleText } from "../ui/format";
 import { Skeleton, SkeletonLines } from "../ui/Skeleton";
+import { useThrottled } from "../ui/use-throttled";
 import { RunWorkspace } from "./RunWorkspace";
 import { useRunSession } from "./session";
 import "./run-page.css";
@@ -41,9 +43,10 @@ function RunUnavailable({ feed }: { feed: RunFeed }): ReactElement {
     >
       <p role="alert">
         {isUnknown
-          ? "Nothing with this id has reached the server. If its agent has only just started, its first spans may be on their way."
+          ? "Nothing with this id has reached the server. If its agent has only just started, the run opens here with its first span."
           : feed.failure?.message}
       </p>
+      {feed.failure?.status === 404 && <RetryAsRunsArrive feed={feed} />}
       <div className="button-row">
         <Button variant="primary" onClick={() => feed.retry()}>
           Try again
@@ -54,4 +57,13 @@ function RunUnavailable({ feed }: { feed: RunFeed }): ReactElement {
       </div>
     </EmptyState>
   );
+}
+
+/** An agent may print a link to its run before its exporter has sent anything. */
+function RetryAsRunsArrive({ feed }: { feed: RunFeed }): null {
+  const runsVersion = useThrottled(useChanges().runsVersion, 1000);
+  useEffect(() => {
+    if (runsVersion > 0) feed.retry();
+  }, [runsVersion, feed]);
+  return null;
 }

@@ -57,7 +57,7 @@ export function minimapCells(
     const rank =
       passes !== undefined && !passes[slot] ? FILTERED_OUT : flags[slot] & FAILED ? FAILURE : ranks[shape[slot]];
     const cell = (rank * LANE_COUNT + lanes[shape[slot]]) * width + from;
-    reach[cell] = Math.max(reach[cell], to, from + 2);
+    reach[cell] = Math.max(reach[cell], to, from + (rank === FAILURE ? 4 : 2));
   }
   const cells = new Uint8Array(LANE_COUNT * width);
   for (let strip = 0; strip < CELL_COLOURS.length * LANE_COUNT; strip++) {

@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { getJson, runPath } from "../api/client";
 import type { CriticalPath } from "../api/schema.gen";
-import type { TimeRange } from "../run/span-tree";
+import type { SpanTree, TimeRange } from "../run/span-tree";
 import { useThrottled } from "../ui/use-throttled";
 
 const NO_STRETCHES: readonly TimeRange[] = [];
@@ -12,9 +12,10 @@ export function useCriticalPath(
   runId: string,
   sequence: number,
   spanIds: readonly string[],
-  originMs: number,
+  { originMs, order }: SpanTree,
 ): (spanId: string, folded: boolean) => readonly TimeRange[] {
-  const spans = useThrottled(spanIds.slice(0, 500).join(","), 300);
+  // The server walks the whole run for each answer, so a larger run asks less often.
+  const spans = useThrottled(spanIds.slice(0, 500).join(","), 250 + order.length / 200);
   const { data } = useQuery({
     queryKey: ["critical-path", runId, sequence, spans],
     queryFn: ({ signal }) => getJson<CriticalPath>(runPath(runId, "/critical-path"), { query: { spans }, signal }),

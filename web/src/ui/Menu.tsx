@@ -32,8 +32,8 @@ export function Menu({ label, text, icon, engaged = false, align = "start", chil
 
   useLayoutEffect(() => {
     const menu = menuRef.current;
-    const anchor = buttonRef.current?.getBoundingClientRect();
-    if (!open || !menu || !anchor) return;
+    if (!open || !menu || !buttonRef.current) return;
+    const anchor = buttonRef.current.getBoundingClientRect();
     const left = align === "start" ? anchor.left : anchor.right - menu.offsetWidth;
     menu.style.left = `${Math.max(EDGE_PX, Math.min(left, innerWidth - menu.offsetWidth - EDGE_PX))}px`;
     const top = Math.max(EDGE_PX, Math.min(anchor.bottom + 4, innerHeight - 200));
