@@ -52,6 +52,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    #[expect(deprecated, reason = "the other provider adds minutes of C to every build, for a few outgoing calls")]
+    let provider = rustls::crypto::ring::default_provider();
+    provider.install_default().expect("nothing else installs one");
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
     match run(arguments.command.unwrap_or(Command::Serve(arguments.serve))) {
         Ok(()) => ExitCode::SUCCESS,

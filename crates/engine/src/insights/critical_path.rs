@@ -40,8 +40,14 @@ impl Path {
             children.sort_unstable_by_key(|child: &Index| (Reverse(extents[*child as usize].1), outline.id(*child)));
             let first_segment = path.segments.len();
             let mut cursor = end;
-            for child in &children {
+            for (position, child) in children.iter().enumerate() {
                 let (child_start, child_end) = extents[*child as usize];
+                // Some frameworks trace a wrapper beside the work that it wraps, instead of above it.
+                let is_bare =
+                    outline.facts(*child).is_some_and(|facts| facts.plumbing) && outline.children(*child).is_empty();
+                if is_bare && children.get(position + 1).is_some_and(|next| extents[*next as usize].0 >= child_start) {
+                    continue;
+                }
                 let (from, to) = (child_start.max(start), child_end.min(cursor));
                 // One that mostly ran beside its successor did not hold it up. A small overlap is only clocks.
                 if from < to && to.since(from) >= child_end.min(end).since(to) {

@@ -5,13 +5,15 @@ mod critical_path;
 mod findings;
 mod outline;
 mod phrases;
+mod tool_links;
 
 use foldhash::HashMap;
 use runtower_model::{
-    Name, SpanId,
-    api::{CriticalPath, Message, Part, RunInsights, SpanKind, SpanStatus},
+    SpanId,
+    api::{CriticalPath, Message, Part, RunInsights},
 };
 
+pub use self::tool_links::ToolLinks;
 use self::{critical_path::Path, outline::Outline};
 use crate::Run;
 
@@ -24,7 +26,7 @@ pub struct Analysis {
     /// Model calls in time order.
     pub calls: Vec<SpanId>,
     previous_calls: HashMap<SpanId, SpanId>,
-    tools_by_call_id: HashMap<Name, (SpanId, bool)>,
+    pub tool_links: ToolLinks,
     path: Path,
 }
 
@@ -35,16 +37,12 @@ impl Analysis {
         let (findings, cache_miss) = findings::find(run, &outline, &path);
         let (agents, models, tools) = breakdown::of(&outline);
         let ids = |(previous, call)| (outline.id(previous), outline.id(call));
-        let tools_by_call_id =
-            outline.rows().filter(|(_, facts)| facts.kind != SpanKind::Model).filter_map(|(index, facts)| {
-                Some((facts.attributes.tool_call_id.clone()?, (outline.id(index), facts.status == SpanStatus::Failed)))
-            });
         Self {
             insights: RunInsights { sequence: run.sequence(), findings, agents, models, tools },
             cache_miss: cache_miss.map(ids),
             calls: outline.calls().map(|(index, _)| outline.id(index)).collect(),
             previous_calls: outline.consecutive_calls().map(ids).map(|(previous, call)| (call, previous)).collect(),
-            tools_by_call_id: tools_by_call_id.collect(),
+            tool_links: ToolLinks::of(&outline),
             path,
         }
     }
@@ -57,21 +55,6 @@ impl Analysis {
     /// The same agent's last successful model call before this one.
     pub fn previous_call(&self, call: SpanId) -> Option<SpanId> {
         self.previous_calls.get(&call).copied()
-    }
-
-    /// Points each tool call and result at the span that ran it.
-    pub fn link_tools(&self, messages: &mut [Message]) {
-        for part in messages.iter_mut().flat_map(|message| &mut message.parts) {
-            let (Part::ToolCall { id: Some(id), span_id, .. } | Part::ToolResult { id: Some(id), span_id, .. }) = part
-            else {
-                continue;
-            };
-            let Some((span, has_failed)) = self.tools_by_call_id.get(id.as_str()) else { continue };
-            *span_id = Some(*span);
-            if let Part::ToolResult { failed, .. } = part {
-                *failed |= has_failed;
-            }
-        }
     }
 }
 

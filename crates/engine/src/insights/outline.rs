@@ -1,5 +1,7 @@
 //! A run's rows arranged for walking, with each row's owning agent.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 use runtower_model::{
     Name, SpanId, Timestamp,
@@ -40,7 +42,10 @@ impl<'a> Outline<'a> {
         let is_top = |index: &Index| {
             parent(index).is_none() && (nodes[*index as usize].facts.is_some() || first_child[*index as usize] > 0)
         };
-        let tops: Vec<Index> = (0..nodes.len() as Index).filter(is_top).collect();
+        let mut tops: Vec<Index> = (0..nodes.len() as Index).filter(is_top).collect();
+        tops.sort_by_key(|top| {
+            Reverse((nodes[*top as usize].facts.as_ref().map(|facts| facts.start), nodes[*top as usize].id))
+        });
         (1..first_child.len()).for_each(|at| first_child[at] += first_child[at - 1]);
         let mut children = vec![0; first_child[nodes.len()] as usize];
         for index in by_start.iter().rev() {

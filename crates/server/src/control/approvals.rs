@@ -33,13 +33,13 @@ pub async fn ask(app: &Arc<App>, slot: &Arc<Slot>, asked: ApprovalAsk) -> Result
         Json::parse(asked.action.get()).and_then(Json::string).unwrap_or(asked.action.get().into()).into_owned();
     let (id, ApprovalAsk { span_id: span, tool, prompt, .. }) = (asked.id.clone(), asked);
     let approval = id.clone();
-    at_head(app, slot, move |mut head| async move {
+    at_head(app, slot, move |head| async move {
         let hash = xxh3_128(format!("{tool:?} {prompt:?} {action}").as_bytes());
         let wanted = id.clone();
         let known = head.look(move |run| Ok((run.approval(&wanted).cloned(), pending(run).count() as u64))).await?;
         match known {
             (Some(known), _) => {
-                let is_same = head.commands.actions.get(&id).is_none_or(|first| *first == hash);
+                let is_same = head.slot.commands.lock().actions.get(&id).is_none_or(|first| *first == hash);
                 if !(is_same && is_same_once_masked(&head.app, &known, tool.as_deref(), &action)) {
                     return Err(conflict(ConflictCode::ApprovalIdReused, "this id belongs to another action").into());
                 }
@@ -60,8 +60,8 @@ pub async fn ask(app: &Arc<App>, slot: &Arc<Slot>, asked: ApprovalAsk) -> Result
                     expires_at,
                 }])
                 .await?;
-                head.commands.actions.insert(id, hash);
-                supervise(&mut head);
+                head.slot.commands.lock().actions.insert(id, hash);
+                supervise(&head);
                 notify(&head.app, &head.slot, expires_at);
             }
         }
@@ -113,7 +113,8 @@ pub async fn resume_approvals(app: Arc<App>) {
     });
     for key in waiting.await.unwrap_or_default() {
         let slot = app.pipeline.slot(&key);
-        supervise(&mut Head { commands: slot.commands.clone().lock_owned().await, app: app.clone(), slot });
+        let _turn = slot.turn.lock().await;
+        supervise(&Head { app: app.clone(), slot: slot.clone() });
     }
 }
 
@@ -147,17 +148,17 @@ fn is_same_once_masked(app: &App, known: &ApprovalRequest, tool: Option<&str>, a
 }
 
 /// Starts the task that closes the run's approvals as they lapse. It keeps the run in memory until none is pending.
-fn supervise(head: &mut Head) {
-    if std::mem::replace(&mut head.commands.is_supervised, true) {
+fn supervise(head: &Head) {
+    if std::mem::replace(&mut head.slot.commands.lock().is_supervised, true) {
         return;
     }
     let (app, slot) = (head.app.clone(), head.slot.clone());
     tokio::spawn(async move {
         let mut changes = slot.changed.subscribe();
         loop {
-            let next_expiry = at_head(&app, &slot, |mut head| async move {
+            let next_expiry = at_head(&app, &slot, |head| async move {
                 let next = head.look(|run| Ok(pending(run).map(|approval| approval.expires_at).min())).await?;
-                head.commands.is_supervised = next.is_some();
+                head.slot.commands.lock().is_supervised = next.is_some();
                 Ok(next)
             });
             let pause = match next_expiry.await {

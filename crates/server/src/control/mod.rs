@@ -25,7 +25,7 @@ use crate::{
     pipeline::Slot,
 };
 
-/// What only the holder of a run's command lock may touch.
+/// What only the holder of a run's turn may touch.
 #[derive(Default)]
 pub struct Commands {
     is_supervised: bool,
@@ -33,11 +33,10 @@ pub struct Commands {
     actions: HashMap<ApprovalId, u128>,
 }
 
-/// A run under its command lock, with every approval that has lapsed already closed.
+/// A run whose turn is held, with every approval that has lapsed already closed.
 struct Head {
     app: Arc<App>,
     slot: Arc<Slot>,
-    commands: tokio::sync::OwnedMutexGuard<Commands>,
 }
 
 /// Runs `work` to its end even if the caller goes away. Otherwise the lock could be released while a record is still
@@ -53,7 +52,8 @@ where
 {
     let (app, slot) = (app.clone(), slot.clone());
     let task = tokio::spawn(async move {
-        let head = Head { commands: slot.commands.clone().lock_owned().await, app, slot };
+        let _turn = slot.turn.lock().await;
+        let head = Head { app, slot: slot.clone() };
         head.append(head.look(|run| Ok(run.lapsed_approvals(Timestamp::now()))).await?).await?;
         work(head).await
     });

@@ -90,7 +90,7 @@ impl Pipeline {
         // A log's length counts repeats and starts too, so only the fold can say what is really over the limit.
         for mut append in written.too_long {
             let slot = self.slot(&append.key);
-            let _one_at_a_time = slot.commands.clone().lock_owned().await;
+            let (_turn, slot) = (slot.turn.lock().await, slot.clone());
             let (limit, offered) = (self.limits.max_spans_per_run, append.commit.observations.len());
             let append = self.blocking(move |pipeline| {
                 keep_within_limit(&*pipeline.folded(&slot)?, &mut append.commit.observations, limit);

@@ -29,7 +29,8 @@ pub struct Slot {
     /// Signals a new commit, new streamed text, or a new lease.
     pub changed: watch::Sender<()>,
     /// Held from judging a command until its record is on disk.
-    pub commands: Arc<tokio::sync::Mutex<Commands>>,
+    pub turn: tokio::sync::Mutex<()>,
+    pub commands: Mutex<Commands>,
     pub previews: Mutex<Previews>,
     run: Mutex<Run>,
     analysis: Mutex<Option<Arc<Analysis>>>,
@@ -105,7 +106,8 @@ impl Pipeline {
         let slot = Arc::new(Slot {
             key: key.clone(),
             changed: watch::Sender::default(),
-            commands: Arc::default(),
+            turn: tokio::sync::Mutex::default(),
+            commands: Mutex::default(),
             previews: Mutex::default(),
             bytes: run.approximate_bytes().into(),
             run: Mutex::new(run),

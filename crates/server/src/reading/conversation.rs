@@ -36,10 +36,12 @@ pub fn conversation(pipeline: &Pipeline, slot: &Slot, after: Option<SpanId>, lim
         let own = &evidence[call];
         let (mut input, mut output) = (own.messages(PayloadKind::Input), own.messages(PayloadKind::Output));
         let previous = analysis.previous_call(*call).map(|previous| evidence[&previous].exchange());
-        input.drain(..unchanged_messages(&previous.unwrap_or_default(), &input));
+        let unchanged = unchanged_messages(&previous.unwrap_or_default(), &input);
+        analysis.tool_links.link(*call, PayloadKind::Input, &mut input);
+        analysis.tool_links.link(*call, PayloadKind::Output, &mut output);
+        input.drain(..unchanged);
         for messages in [&mut input, &mut output] {
             bytes += messages.iter_mut().map(|message| shorten(message, MESSAGE_BYTES)).sum::<usize>();
-            analysis.link_tools(messages);
         }
         items.push(ConversationStep {
             span_id: *call,

@@ -37,9 +37,10 @@ pub fn payload(
                 unchanged =
                     Some(unchanged_messages(&Evidence::load(pipeline, slot, previous)?.exchange(), messages) as u32);
             }
+            analysis.tool_links.link(span_id, kind, messages);
             message_count = Some(messages.len() as u32);
             let next = keep_page(messages, from, |message| shorten(message, PAYLOAD_PAGE_BYTES));
-            analysis.link_tools(messages);
+
             is_cut = messages.iter().any(|message| message.truncated);
             next
         }

@@ -15,6 +15,15 @@ const LIST_KEYS: [&str; 8] =
 pub fn read(text: &str) -> Option<Vec<Message>> {
     let mut messages = Vec::new();
     read_into(text, MOST_WRAPPERS, &mut messages)?;
+    // The Responses API lists one reply's calls one by one.
+    messages.dedup_by(|next, first| {
+        let only_calls = !next.parts.is_empty() && next.parts.iter().all(|part| matches!(part, Part::ToolCall { .. }));
+        let is_same_reply = only_calls && first.role == "assistant" && first.finish_reason.is_none();
+        if is_same_reply {
+            first.parts.append(&mut next.parts);
+        }
+        is_same_reply
+    });
     Some(messages)
 }
 
@@ -99,7 +108,8 @@ fn read_envelope(fields: &Fields, wrappers_left: u8, messages: &mut Vec<Message>
 
 fn message(role: &str, outer: &Fields) -> Message {
     // A `gen_ai.choice` event wraps its message, and may keep the calls outside it.
-    let inner = outer.object("message");
+    let wrapped = outer.get("message").map(Json::to_text);
+    let inner = wrapped.as_deref().and_then(Fields::parse);
     let fields = inner.as_ref().unwrap_or(outer);
     let role = fields.string("role").unwrap_or(role.into());
     let content = fields.first_of(&["parts", "contents", "content", "refusal"]);

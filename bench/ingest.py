@@ -1,0 +1,69 @@
+"""Steps that measure starting, ingesting and surviving a crash."""
+
+from __future__ import annotations
+
+import time
+
+from inputs import TOTALS, workload
+from servers import Result, Runtower, Server
+
+
+def start(server: Server, _: int) -> Result:
+    seconds = server.start()
+    server.wait_until_idle()
+    return {"start_s": round(seconds, 3), "idle_mb": server.memory_mb()}
+
+
+def ingest(server: Server, shape: str, spans: int) -> Result:
+    bodies, truth = workload(shape, spans)
+    bodies = server.prepare(bodies)
+    server.start()
+    server.wait_until_idle()
+    cpu, began = server.cpu(), time.monotonic()
+    sent = server.post(bodies)
+    stored, at = server.wait_for(sent["accepted_spans"])
+    cpu = server.cpu() - cpu
+    result = {
+        "stored_spans": stored,
+        "cpu_s": round(cpu, 2),
+        "spans_per_cpu_s": round(stored / cpu),
+        "spans_per_s": round(stored / (at - began)),
+        "peak_mb": server.memory_mb("VmHWM"),
+    }
+    if isinstance(server, Runtower):
+        check_totals(server, truth)
+        result |= seal(server, stored)
+        check_totals(server, truth)
+    return result
+
+
+def seal(server: Runtower, spans: int) -> Result:
+    """Restart with no quiet period, so that everything is sealed now."""
+    server.kill()
+    server.start(RUNTOWER_SEAL_AFTER_SECONDS="0")
+    server.wait_until_idle()
+    return {"sealed_spans_per_cpu_s": round(spans / server.cpu()), "disk_bytes_per_span": server.disk_bytes() // spans}
+
+
+def check_totals(server: Runtower, truth: Result) -> None:
+    runs = server.runs()
+    found = {
+        "runs": len(runs),
+        "failed_runs": sum(run["status"] == "failed" for run in runs),
+        "spans": sum(run["counts"]["spans"] for run in runs),
+        "errors": sum(run["counts"]["errors"] for run in runs),
+        "input_tokens": sum(run["usage"]["inputTokens"] or 0 for run in runs),
+        "output_tokens": sum(run["usage"]["outputTokens"] or 0 for run in runs),
+        "cached_tokens": sum(run["usage"]["cacheReadTokens"] or 0 for run in runs),
+    }
+    if found != {name: truth[name] for name in TOTALS}:
+        raise RuntimeError(f"the totals differ from truth.json: {found}")
+
+
+def crash(server: Server, spans: int) -> Result:
+    bodies = server.prepare(workload("fleet", spans)[0])
+    server.start()
+    acknowledged = server.post(bodies)["accepted_spans"]
+    server.kill()
+    server.start()
+    return {"acknowledged_spans": acknowledged, "lost_spans": acknowledged - server.stored()}

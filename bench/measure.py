@@ -1,0 +1,81 @@
+"""Run the benchmark's steps, each on a fresh server and data folder, and print what they measured."""
+
+from __future__ import annotations
+
+import argparse
+import statistics
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ingest
+import pages
+import queries
+from servers import CACHE, Jaeger, Result, Runtower, Server
+
+
+@dataclass
+class Step:
+    measure: Callable[[Any, int], Result]
+    size: int
+    # Jaeger keeps every span in memory, so it gets fewer. None where it has nothing to compare.
+    jaeger_size: int | None = None
+    repeats: int = 1
+
+
+STEPS = {
+    "start": Step(ingest.start, 0, 0, repeats=3),
+    "fleet": Step(lambda server, spans: ingest.ingest(server, "fleet", spans), 300_000, 20_000, repeats=3),
+    "lean": Step(lambda server, spans: ingest.ingest(server, "lean", spans), 800_000, 100_000, repeats=3),
+    "crash": Step(ingest.crash, 20_000, 20_000),
+    "open": Step(partial(pages.in_browser, mode="open"), 10_000, 10_000),
+    "open-large": Step(partial(pages.in_browser, mode="open"), 100_000, 100_000),
+    "live": Step(partial(pages.in_browser, mode="live"), 100),
+    "scroll": Step(partial(pages.in_browser, mode="scroll"), 100_000),
+    "million": Step(partial(pages.in_browser, mode="end"), 1_000_000),
+    "queries": Step(queries.queries, 1_000_000),
+    "decision": Step(queries.decision, 200),
+}
+
+
+def once(kind: type[Server], step: Step, size: int) -> Result:
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        server = kind(Path(scratch) / "data")
+        try:
+            return step.measure(server, size)
+        finally:
+            if hasattr(server, "process"):
+                server.kill()
+
+
+def median_of(kind: type[Server], step: Step, size: int) -> Result:
+    results = [once(kind, step, size) for _ in range(step.repeats)]
+    return {name: statistics.median(result[name] for result in results) for name in results[0]}
+
+
+def report(title: str, ours: Result, theirs: Result) -> None:
+    print(f"\n{title:32}{'Runtower':>12}{'Jaeger':>12}{'Ratio':>8}")
+    for name, value in ours.items():
+        other = theirs.get(name)
+        ratio = f"{value / other:.2f}" if other and name not in ("stored_spans", "cpu_s") else ""
+        print(f"  {name:30}{value:>12,}{'' if other is None else f'{other:,}':>12}{ratio:>8}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("steps", nargs="*", metavar="STEP[:SPANS]", help=f"{', '.join(STEPS)}; all by default")
+    for asked in parser.parse_args().steps or STEPS:
+        name, _, size = asked.partition(":")
+        if name not in STEPS:
+            parser.error(f"there is no step {name}")
+        step = STEPS[name]
+        ours = median_of(Runtower, step, int(size or step.size))
+        theirs = {} if step.jaeger_size is None else median_of(Jaeger, step, int(size or step.jaeger_size))
+        report(asked, ours, theirs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,18 @@
+//! The real binary, over HTTP, on a scratch data folder.
+
+mod access;
+mod approvals;
+mod commands;
+mod findings;
+mod limits;
+mod otlp;
+mod payloads;
+mod recordings;
+mod run_list;
+mod search;
+mod secrets;
+mod settings;
+mod storage;
+mod stream;
+mod support;
+mod usage;
