@@ -5,6 +5,7 @@ import { NONE, type Slot } from "../run/columns";
 import { ESTIMATED } from "../run/span-table";
 import type { TraceView } from "../run/trace-view";
 import { PHONE, useMediaQuery } from "../ui/use-media-query";
+import { useWidth } from "../ui/use-width";
 import { BarCell } from "./BarCell";
 import { RowCells } from "./RowCells";
 import { rowModelOf } from "./row-model";
@@ -23,6 +24,9 @@ interface TraceTreeProps {
   readonly sequence: number;
 }
 
+/** Below this, tokens and cost give way to the names. The inspector still has them. */
+const NARROW_PX = 700;
+
 export function TraceTree({ view, rowWindow, timeline, sequence }: TraceTreeProps): ReactElement {
   const { rows, tree } = view;
   const isPhone = useMediaQuery(PHONE);
@@ -34,6 +38,7 @@ export function TraceTree({ view, rowWindow, timeline, sequence }: TraceTreeProp
     .map((index) => ({ index, slot: rows.slots[index], row: rowModelOf(view, rows.slots[index], timeline) }));
   const spanIds = mounted.flatMap(({ row }) => (row.kind === undefined ? [] : [row.spanId]));
   const criticalOf = useCriticalPath(view.document.run.id, sequence, spanIds, tree);
+  const [width, treeRef] = useWidth();
   const { ticks, axisRef } = useTicks(timeline);
   useEffect(() => record("mounted_rows", mounted.length), [mounted.length]);
 
@@ -53,7 +58,8 @@ export function TraceTree({ view, rowWindow, timeline, sequence }: TraceTreeProp
       role="treegrid"
       aria-label="Spans"
       aria-rowcount={rows.slots.length + 1}
-      className="tree"
+      ref={treeRef}
+      className={width > 0 && width < NARROW_PX ? "tree narrow" : "tree"}
       onKeyDown={(event) => runKey(event.nativeEvent, "trace")}
     >
       <TreeHeader ticks={ticks} axisRef={axisRef} timeline={timeline} estimated={(tree.runHolds & ESTIMATED) !== 0} />
