@@ -13,7 +13,7 @@ function preloadShell(): Plugin {
         ];
         if (/\/mount-.*\.js$/.test(file)) return link({ rel: "modulepreload" });
         if (/\/mount-.*\.css$/.test(file)) return link({ rel: "stylesheet" });
-        return /\/(inter|jetbrains-mono)-latin-wght-/.test(file) ? link({ rel: "preload", as: "font" }) : [];
+        return /\/inter-latin-wght-/.test(file) ? link({ rel: "preload", as: "font" }) : [];
       }),
   };
 }

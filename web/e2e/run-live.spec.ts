@@ -120,8 +120,8 @@ test("spans that arrive above move nothing, and are summed up only on request", 
   await expect(row(page, 160)).toHaveAttribute("aria-rowindex", "241");
   expect(await topOf()).toBe(top);
   await expect(announcements(page)).toHaveCount(0);
-  await page.getByRole("button", { name: "80 new spans, 1 error" }).click();
-  await expect(announcements(page)).toHaveText(["80 new spans, 1 error"]);
+  await page.getByRole("button", { name: "80 new spans, 1 new error" }).click();
+  await expect(announcements(page)).toHaveText(["80 new spans, 1 new error"]);
   await expect(row(page, 301)).toBeFocused();
 });
 

@@ -64,7 +64,8 @@ function NewActivity({ view }: { view: TraceView }): ReactElement | null {
   if (view.following && seen !== counts) setSeen(counts);
   if (counts.spans <= seen.spans) return null;
   const errors = counts.errors - seen.errors;
-  const summary = plural(counts.spans - seen.spans, "new span") + (errors > 0 ? `, ${plural(errors, "error")}` : "");
+  const summary =
+    plural(counts.spans - seen.spans, "new span") + (errors > 0 ? `, ${plural(errors, "new error")}` : "");
   const catchUp = (): void => {
     announce(summary);
     setSeen(counts);
