@@ -27,14 +27,16 @@ test("the server's snapshot and later events, reduced in any order, equal its la
       // Refused once the run has ended, which is as good a history as any.
       if (random(12) === 0) await requestApproval(server, trace, 2).catch(() => {});
     }
-    const later = contentsOf(await openDocument(server, trace));
+    const later = await openDocument(server, trace);
     for (const document of documents) {
-      const { items } = await server.get<EventPage>(
+      const page = await server.get<EventPage>(
         `/agent-runs/${trace.id}/events?limit=1000&after=${encodeURIComponent(document.cursor)}`,
       );
+      // The server may have moved on by itself, as when it cancels the approvals of a run that has ended.
+      const items = page.items.filter((item) => item.sequence <= later.sequence);
       for (const item of shuffled([...items, ...items.filter(() => random(3) === 0)], random))
         document.apply(readFrame(item, trace.id));
-      expect(contentsOf(document), `seed ${seed}`).toEqual(later);
+      expect(contentsOf(document), `seed ${seed}`).toEqual(contentsOf(later));
     }
   }
 });
