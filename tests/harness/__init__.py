@@ -1,0 +1,7 @@
+"""The real server, the scripted model and agent processes, as the tests drive them."""
+
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[2]
+# No test waits this long unless it is failing.
+PATIENCE_SECONDS = 90
