@@ -19,7 +19,7 @@ for (const { name } of folders) {
         body: readFileSync(join(RECORDINGS, name, file)),
       });
     }
-    const [run] = (await server.get<RunPage>("/agent-runs?order=asc")).items;
+    const run = (await server.get<RunPage>("/agent-runs?order=asc")).items.find(({ counts }) => counts.modelCalls > 0);
     const { spans } = await server.get<RunSnapshot>(`/agent-runs/${run?.id}`);
     await open(`/runs/${run?.id}?span=${spans.find((span) => span.kind === "model")?.id}`);
     const masked = /KYUSU-7.*Masked: /s;
@@ -37,10 +37,10 @@ for (const { name } of folders) {
     await expect(page.locator("main")).not.toContainText("planted-secret");
     if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
 
-    // Some instrumentations see only model calls.
+    // Some instrumentations see only model calls, and some leave out a tool's arguments.
     const tool = spans.find((span) => span.kind === "tool" && span.label === "check_stock");
     expect(tool !== undefined).toBe(spans.some((span) => span.kind !== "model"));
-    if (tool) {
+    if (tool?.inputRef) {
       await page.getByRole("button", { name: /^First failure/ }).click();
       await expect(page).toHaveURL(new RegExp(`span=${tool.id}`));
       await expect(inspector(page).getByRole("tree", { name: "Arguments" })).toContainText(/KYUSU-7/);

@@ -3,6 +3,8 @@
 //! Whether a row's tokens count depends on what is beneath it. Each row therefore sends three signals up, and each
 //! parent counts the children that send them. A change climbs only as far as it changes a signal.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use runtower_model::{
     RunId, SpanId,
@@ -28,11 +30,11 @@ pub struct Forest {
     groups: Vec<Index>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Node {
     pub id: SpanId,
     /// `None` for a parent that has not arrived, or a row that was removed.
-    pub facts: Option<Facts>,
+    pub facts: Option<Arc<Facts>>,
     pub place: Place,
     /// The parent that this row's signals go to.
     parent: Option<Index>,
@@ -43,8 +45,8 @@ pub struct Node {
     /// The sequence of the last event about this row, or 0.
     pub revision: u64,
     is_changed: bool,
-    /// The numbers of the observations behind this row, the one that its facts come from first.
-    pub observations: Vec<u32>,
+    /// The number of the observation that its facts come from.
+    pub observation: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +72,7 @@ impl Node {
 
     pub fn counts_usage(&self) -> bool {
         let repeated_by = if self.kind() == Some(SpanKind::Model) { Signal::ModelUsage } else { Signal::Usage };
-        self.facts.as_ref().is_some_and(Facts::reports_usage) && !self.has(repeated_by)
+        self.facts.as_deref().is_some_and(Facts::reports_usage) && !self.has(repeated_by)
     }
 
     pub fn parent(&self) -> Option<Index> {
@@ -113,7 +115,7 @@ impl Node {
     }
 
     fn signals(&self) -> [bool; 3] {
-        let reports = self.facts.as_ref().is_some_and(Facts::reports_usage);
+        let reports = self.facts.as_deref().is_some_and(Facts::reports_usage);
         let is_model = self.kind() == Some(SpanKind::Model);
         let is_transparent = !matches!(self.kind(), Some(SpanKind::Tool | SpanKind::Handoff | SpanKind::Agent));
         [
@@ -134,7 +136,7 @@ impl Forest {
     }
 
     pub fn facts(&self, id: SpanId) -> Option<&Facts> {
-        self.find(id)?.facts.as_ref()
+        self.find(id)?.facts.as_deref()
     }
 
     pub fn node(&self, index: Index) -> &Node {
@@ -145,12 +147,12 @@ impl Forest {
     pub fn set(&mut self, id: SpanId, facts: Option<Facts>) -> &mut Node {
         let index = self.index_or_insert(id);
         let link = |facts: &Facts| (facts.parent, facts.parent_is_remote);
-        let old_link = self.node(index).facts.as_ref().map(link);
+        let old_link = self.node(index).facts.as_deref().map(link);
         let is_moved = old_link != facts.as_ref().map(link);
         if is_moved {
             self.unlink(index);
         }
-        self.update(index, |node| node.facts = facts);
+        self.update(index, |node| node.facts = facts.map(Arc::new));
         self.mark(index);
         if is_moved {
             self.link(index);
@@ -164,11 +166,6 @@ impl Forest {
                 }
             }
         }
-        &mut self.nodes[index as usize]
-    }
-
-    pub fn node_mut(&mut self, id: SpanId) -> &mut Node {
-        let index = self.index_or_insert(id);
         &mut self.nodes[index as usize]
     }
 
@@ -194,7 +191,7 @@ impl Forest {
                 beneath: [0; 3],
                 revision: 0,
                 is_changed: false,
-                observations: Vec::new(),
+                observation: 0,
             });
             index
         })

@@ -19,6 +19,7 @@ pub use commands::{Judgement, Refusal};
 pub use events::{CursorExpired, NumberedEvent};
 pub use prices::{PriceError, Prices, UserPrice};
 pub use run::Run;
+pub use snapshot::Rows;
 
 /// Raise this with any change that gives other rows or events for the same log. Cursors then expire and the derived
 /// tables are rebuilt.

@@ -36,6 +36,8 @@ pub struct Run {
     /// By the span that they name.
     logs: HashMap<SpanId, JoinedLogs>,
     log_ids: HashSet<SpanId>,
+    /// The other observations of rows that have several, such as a span's start.
+    other_reports: HashMap<SpanId, Vec<u32>>,
     events: Events,
     summary: Option<Arc<AgentRun>>,
     version: u64,
@@ -53,6 +55,7 @@ impl Run {
             names: Names::default(),
             logs: HashMap::default(),
             log_ids: HashSet::default(),
+            other_reports: HashMap::default(),
             events: Events::default(),
             summary: None,
             version: 1,
@@ -130,9 +133,10 @@ impl Run {
 
     /// The numbers of the observations behind a row: the one that it shows, its other reports, then its logs.
     pub fn observations_of(&self, id: SpanId) -> Vec<u32> {
-        let own = self.forest.find(id).map(|node| &node.observations[..]).unwrap_or_default();
+        let own = self.forest.find(id).map(|node| node.observation);
+        let others = self.other_reports.get(&id).into_iter().flatten().copied();
         let logs = self.logs.get(&id).into_iter().flat_map(|logs| &logs.records);
-        own.iter().copied().chain(logs.map(|(_, number)| *number)).collect()
+        own.into_iter().chain(others).chain(logs.map(|(_, number)| *number)).collect()
     }
 
     pub fn approvals(&self) -> impl Iterator<Item = &Arc<ApprovalRequest>> {
@@ -180,9 +184,8 @@ impl Run {
         if let Some(known) = known.filter(|known| !facts.supersedes(known)) {
             // A start that arrives late is still evidence, and may be what the headline was waiting for.
             let is_late_start = facts.end.is_none() && known.end.is_some();
-            let observations = &mut self.forest.node_mut(id).observations;
-            if is_late_start && observations.len() == 1 {
-                observations.push(self.observations);
+            if is_late_start {
+                self.other_reports.entry(id).or_insert_with(|| vec![self.observations]);
             }
             return self.summary.as_ref().is_some_and(|summary| **summary != self.summarise(summary.last_received_at));
         }
@@ -195,7 +198,7 @@ impl Run {
             }
             None => Some(facts),
         };
-        self.forest.set(id, facts).observations.insert(0, self.observations);
+        self.report(id, facts);
         true
     }
 
@@ -217,7 +220,7 @@ impl Run {
         });
         match joined {
             Some((span, facts)) => _ = self.forest.set(span, Some(facts)),
-            None => self.forest.set(log.id, Some(row)).observations.push(self.observations),
+            None => self.report(log.id, Some(row)),
         }
         true
     }
@@ -228,8 +231,16 @@ impl Run {
         }
         self.headline.note_time(at);
         let approval = self.control.apply(self.key.id, record, at, |span| is_open(&self.forest, span))?;
-        self.forest.set(approval.row_id, Some(control::row(&approval))).observations.push(self.observations);
+        self.report(approval.row_id, Some(control::row(&approval)));
         Some(approval)
+    }
+
+    /// Makes the observation being folded the one that a row shows.
+    fn report(&mut self, id: SpanId, facts: Option<Facts>) {
+        if let Some(node) = self.forest.find(id).filter(|node| node.facts.is_some()) {
+            self.other_reports.entry(id).or_default().push(node.observation);
+        }
+        self.forest.set(id, facts).observation = self.observations;
     }
 
     fn emit_rows(&mut self, at: Timestamp) {

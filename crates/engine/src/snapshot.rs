@@ -1,21 +1,37 @@
-//! All of a run's rows, as objects or as columns.
+//! All of a run's rows at one moment, as objects or as columns.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use runtower_model::api::{RowError, RowShape, Span, SpanColumns};
+use runtower_model::api::{AgentRun, RowError, RowShape, Span, SpanColumns};
 
-use crate::{Run, forest::Index};
+use crate::{
+    Run,
+    forest::{Index, Node},
+};
+
+/// A cheap copy of a run's rows, so that work on all of them need not hold up the fold.
+pub struct Rows {
+    pub(crate) nodes: Vec<Node>,
+    pub summary: Arc<AgentRun>,
+    pub sequence: u64,
+}
 
 impl Run {
-    pub fn rows(&self) -> Vec<Arc<Span>> {
-        let rows = self.rows_by_start().into_iter().filter_map(|index| self.forest.node(index).row(self.key().id));
+    pub fn rows(&self) -> Rows {
+        Rows { nodes: self.forest.nodes.clone(), summary: self.summary().clone(), sequence: self.sequence() }
+    }
+}
+
+impl Rows {
+    pub fn objects(&self) -> Vec<Arc<Span>> {
+        let rows = self.by_start().into_iter().filter_map(|index| self.nodes[index as usize].row(self.summary.id));
         rows.map(Arc::new).collect()
     }
 
     pub fn columns(&self) -> SpanColumns {
-        let order = self.rows_by_start();
-        let mut numbers = vec![None; self.forest.nodes.len()];
+        let order = self.by_start();
+        let mut numbers = vec![None; self.nodes.len()];
         order.iter().zip(0..).for_each(|(index, row)| numbers[*index as usize] = Some(row));
 
         let mut columns = SpanColumns::default();
@@ -23,12 +39,12 @@ impl Run {
         let mut ids = Vec::with_capacity(order.len() * 8);
         let (mut previous_ms, no_summary) = (0, runtower_model::Name::default());
         for (index, row) in order.into_iter().zip(0..) {
-            let node = self.forest.node(index);
+            let node = &self.nodes[index as usize];
             let Some(facts) = &node.facts else { continue };
             ids.extend(node.id.to_bytes());
             columns.parent.push(node.parent().map_or(-1, |parent| {
                 *numbers[parent as usize].get_or_insert_with(|| {
-                    columns.missing_parents.push(self.forest.node(parent).id);
+                    columns.missing_parents.push(self.nodes[parent as usize].id);
                     -1 - columns.missing_parents.len() as i64
                 })
             }));
@@ -60,8 +76,8 @@ impl Run {
         SpanColumns { ids: hex::encode(ids), ..columns }
     }
 
-    pub(crate) fn rows_by_start(&self) -> Vec<Index> {
-        let rows = self.forest.nodes.iter().zip(0..);
+    pub(crate) fn by_start(&self) -> Vec<Index> {
+        let rows = self.nodes.iter().zip(0..);
         let mut keys: Vec<_> =
             rows.filter_map(|(node, index)| Some((node.facts.as_ref()?.start, node.id, index))).collect();
         keys.sort_unstable();

@@ -83,8 +83,8 @@ fn fold(observations: &[Observation], batch: usize) -> Run {
 
 /// Everything but the numbers that count deliveries.
 fn state(run: &Run) -> (AgentRun, Vec<Span>, String) {
-    let rows = run.rows().iter().map(|row| Span { revision: 0, ..Span::clone(row) }).collect();
-    let insights = RunInsights { sequence: 0, ..Analysis::of(run).insights };
+    let rows = run.rows().objects().iter().map(|row| Span { revision: 0, ..Span::clone(row) }).collect();
+    let insights = RunInsights { sequence: 0, ..Analysis::of(&run.rows()).insights };
     let figures = |insights: RunInsights| {
         format!("{:?} {:?} {:?} {:?}", insights.findings, insights.agents, insights.models, insights.tools)
     };
@@ -113,7 +113,7 @@ proptest! {
                 _ => {}
             }
         }
-        prop_assert_eq!(&rows, &run.rows().into_iter().map(|row| (row.id, row)).collect());
+        prop_assert_eq!(&rows, &run.rows().objects().into_iter().map(|row| (row.id, row)).collect());
         let inputs = rows.values().filter_map(|row| row.usage.as_ref()?.input_tokens);
         prop_assert_eq!(inputs.reduce(|sum, tokens| sum + tokens), run.summary().usage.input_tokens);
         prop_assert!(rows.keys().all(|id| run.ancestors(*id).take(100).count() < 100));

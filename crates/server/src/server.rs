@@ -102,7 +102,7 @@ impl Server {
     pub async fn stop(self) {
         self.app.closing.send_replace(true);
         _ = tokio::time::timeout(DRAIN_TIME, self.listeners.join_all()).await;
-        _ = self.app.pipeline.blocking(|pipeline| Ok(pipeline.stop())).await;
+        _ = tokio::task::spawn_blocking(move || self.app.pipeline.stop()).await;
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reading a log back, whether its blocks are fresh or sealed.
 
-use std::{cell::RefCell, ops::ControlFlow, sync::Arc};
+use std::{cell::RefCell, collections::hash_map::Entry, ops::ControlFlow, sync::Arc};
 
 use bytes::Bytes;
 use foldhash::HashMap;
@@ -124,13 +124,13 @@ impl<'a> Log<'a> {
         let mut found = Vec::with_capacity(numbers.len());
         for &number in numbers {
             let (position, block) = self.find(Stream::Observations, number)?;
-            if !opened.contains_key(&position) {
+            if let Entry::Vacant(entry) = opened.entry(position) {
                 let (mut data, mut encoded) = (self.data(Stream::Observations, block)?, Vec::new());
                 while !data.is_empty() {
                     let (received_at, observations) = codec::split_commit(&mut data)?;
                     encoded.extend(observations.into_iter().map(|bytes| (received_at, bytes)));
                 }
-                opened.insert(position, encoded);
+                entry.insert(encoded);
             }
             let (received_at, bytes) =
                 opened[&position].get((number - block.first) as usize).ok_or(Error::Damaged)?.clone();

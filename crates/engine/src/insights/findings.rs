@@ -13,7 +13,7 @@ use super::{
     outline::{Outline, Worker},
     phrases,
 };
-use crate::{Run, facts::Facts, forest::Index};
+use crate::{facts::Facts, forest::Index};
 
 const LINKED_SPANS: usize = 100;
 /// Twice can be a deliberate check. From three times on it looks like a loop.
@@ -25,7 +25,7 @@ const GROWTH_FACTOR: u64 = 4;
 const CACHEABLE_TOKENS: u64 = 1_024;
 
 /// The findings, most serious first, and the two calls of the cache miss among them.
-pub fn find(run: &Run, outline: &Outline, path: &Path) -> (Vec<Finding>, Option<(Index, Index)>) {
+pub fn find(outline: &Outline, path: &Path) -> (Vec<Finding>, Option<(Index, Index)>) {
     let miss = cache_miss(outline);
     let calls = miss.as_ref().map(|(_, calls)| *calls);
     let mut findings: Vec<Finding> = [
@@ -34,7 +34,7 @@ pub fn find(run: &Run, outline: &Outline, path: &Path) -> (Vec<Finding>, Option<
         repeated_call(outline),
         context_growth(outline),
         miss.map(|(finding, _)| finding),
-        slowest(run, outline, path),
+        slowest(outline, path),
         waiting_for_people(outline, path),
     ]
     .into_iter()
@@ -172,18 +172,18 @@ fn cache_miss(outline: &Outline) -> Option<(Finding, (Index, Index))> {
 }
 
 /// The model, tool or step with the most time on the critical path, not counting waits for people.
-fn slowest(run: &Run, outline: &Outline, path: &Path) -> Option<Finding> {
-    let mut groups: HashMap<&Name, (f64, Vec<(f64, Index)>)> = HashMap::default();
+fn slowest(outline: &Outline, path: &Path) -> Option<Finding> {
+    let mut groups = HashMap::default();
     for step in &path.steps {
         if let Some(facts) = outline.facts(step.index).filter(|facts| facts.is_span) {
-            let (total, spans) = groups.entry(&facts.label).or_default();
+            let (total, spans) = groups.entry(&facts.label).or_insert((0.0_f64, Vec::new()));
             let own_ms = path.own_ms(step);
             *total += own_ms;
             spans.push((own_ms, step.index));
         }
     }
     let (label, (ms, mut spans)) = groups.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0).then(b.0.cmp(a.0)))?;
-    if ms <= 0.0 || run.summary().counts.spans < 2 {
+    if ms <= 0.0 || outline.rows().nth(1).is_none() {
         return None;
     }
     spans.sort_by(|a, b| b.0.total_cmp(&a.0));

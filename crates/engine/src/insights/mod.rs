@@ -15,7 +15,7 @@ use runtower_model::{
 
 pub use self::tool_links::ToolLinks;
 use self::{critical_path::Path, outline::Outline};
-use crate::Run;
+use crate::Rows;
 
 /// Everything derived from one state of a run. It can outlive that state, and says which it was.
 #[derive(Debug)]
@@ -31,14 +31,14 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn of(run: &Run) -> Self {
-        let outline = Outline::of(run);
+    pub fn of(rows: &Rows) -> Self {
+        let outline = Outline::of(rows);
         let path = Path::of(&outline);
-        let (findings, cache_miss) = findings::find(run, &outline, &path);
+        let (findings, cache_miss) = findings::find(&outline, &path);
         let (agents, models, tools) = breakdown::of(&outline);
         let ids = |(previous, call)| (outline.id(previous), outline.id(call));
         Self {
-            insights: RunInsights { sequence: run.sequence(), findings, agents, models, tools },
+            insights: RunInsights { sequence: rows.sequence, findings, agents, models, tools },
             cache_miss: cache_miss.map(ids),
             calls: outline.calls().map(|(index, _)| outline.id(index)).collect(),
             previous_calls: outline.consecutive_calls().map(ids).map(|(previous, call)| (call, previous)).collect(),

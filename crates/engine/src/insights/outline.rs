@@ -9,7 +9,7 @@ use runtower_model::{
 };
 
 use crate::{
-    Run,
+    Rows,
     facts::Facts,
     forest::{Index, Node},
 };
@@ -32,9 +32,9 @@ pub struct Outline<'a> {
 pub type Worker<'a> = (Option<Index>, Option<&'a Name>);
 
 impl<'a> Outline<'a> {
-    pub fn of(run: &'a Run) -> Self {
-        let nodes = &run.forest.nodes[..];
-        let by_start = run.rows_by_start();
+    pub fn of(rows: &'a Rows) -> Self {
+        let nodes = &rows.nodes[..];
+        let by_start = rows.by_start();
         let parent = |index: &Index| nodes[*index as usize].parent();
 
         let mut first_child = vec![0; nodes.len() + 1];
@@ -57,7 +57,7 @@ impl<'a> Outline<'a> {
 
         let mut outline = Self {
             nodes,
-            origin: run.summary().started_at,
+            origin: rows.summary.started_at,
             by_start,
             top_down: Vec::with_capacity(nodes.len()),
             tops,
@@ -81,7 +81,7 @@ impl<'a> Outline<'a> {
     }
 
     pub fn facts(&self, index: Index) -> Option<&'a Facts> {
-        self.nodes[index as usize].facts.as_ref()
+        self.nodes[index as usize].facts.as_deref()
     }
 
     /// In time order.

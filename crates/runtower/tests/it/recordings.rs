@@ -24,6 +24,13 @@ fn check(name: &str) {
         }
         for run in pluck(&runs, "id") {
             assert!(!server.everything_about(run, &project).contains(PLANTED_SECRET));
+            let steps = server.get(&format!("agent-runs/{run}/conversation?projectId={project}"))["items"].clone();
+            for messages in items(&steps).iter().flat_map(|step| [&step["input"], &step["output"]]) {
+                assert!(
+                    !items(messages).is_empty() && !messages.to_string().contains(r#""type":"other""#),
+                    "{messages}"
+                );
+            }
         }
     }
     assert!(server.has_on_disk("[REDACTED:bearer-token]") && !server.has_on_disk(PLANTED_SECRET));
@@ -58,7 +65,7 @@ fn figures(server: &Server, runs: &Value, project: &str) -> Value {
 #[test]
 fn every_recording_gives_its_totals_in_any_order_and_when_sent_twice() {
     let folders: Vec<_> = files_in(&fixture("frameworks")).into_iter().filter(|path| path.is_dir()).collect();
-    assert!(folders.len() >= 7);
+    assert!(folders.len() >= 14);
     for folder in folders {
         let name = folder.file_name().unwrap().to_str().unwrap();
         println!("{name}");

@@ -159,7 +159,11 @@ async fn confirm(
         });
         head.append(record.await?.into_iter().collect()).await?;
         let app = head.app.clone();
-        head.look(move |run| Ok(app.leases.post(run))).await
+        let post = head.look(move |run| {
+            app.leases.post(run);
+            Ok(())
+        });
+        post.await
     })
     .await
 }

@@ -85,7 +85,11 @@ impl Pipeline {
         rejections: &mut Rejections,
     ) -> Result<()> {
         let written = self.write(appends, Some(admission.clone())).await?;
-        self.compute(is_small, move |_| Ok(written.slots.iter().for_each(|slot| slot.fold_if_ready()))).await?;
+        let fold = self.compute(is_small, move |_| {
+            written.slots.iter().for_each(|slot| slot.fold_if_ready());
+            Ok(())
+        });
+        fold.await?;
 
         // A log's length counts repeats and starts too, so only the fold can say what is really over the limit.
         for mut append in written.too_long {

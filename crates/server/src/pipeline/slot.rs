@@ -67,13 +67,6 @@ impl Slot {
         }
     }
 
-    /// The analysis of `run`, which must be this slot's.
-    pub fn analysis(&self, run: &Run) -> Arc<Analysis> {
-        let mut cached = self.analysis.lock();
-        cached.take_if(|analysis| analysis.insights.sequence != run.sequence());
-        cached.get_or_insert_with(|| Arc::new(Analysis::of(run))).clone()
-    }
-
     pub(super) fn bytes(&self) -> usize {
         self.bytes.load(Ordering::Relaxed) + self.previews.try_lock().map_or(0, |previews| previews.bytes())
     }
@@ -139,6 +132,18 @@ impl Pipeline {
             slot.fold_inbox(&mut run);
         }
         Ok(run)
+    }
+
+    /// It is kept until the run changes, and the fold goes on while it is computed.
+    pub fn analysis(&self, slot: &Slot) -> Result<Arc<Analysis>> {
+        let mut cached = slot.analysis.lock();
+        let run = self.existing(slot)?;
+        if let Some(current) = cached.as_ref().filter(|analysis| analysis.insights.sequence == run.sequence()) {
+            return Ok(current.clone());
+        }
+        let rows = run.rows();
+        drop(run);
+        Ok(cached.insert(Arc::new(Analysis::of(&rows))).clone())
     }
 
     pub fn existing<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {

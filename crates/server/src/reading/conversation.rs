@@ -17,8 +17,8 @@ use crate::{
 const MESSAGE_BYTES: usize = 32 << 10;
 
 pub fn conversation(pipeline: &Pipeline, slot: &Slot, after: Option<SpanId>, limit: usize) -> Result<ConversationPage> {
+    let analysis = pipeline.analysis(slot)?;
     let run = pipeline.existing(slot)?;
-    let analysis = slot.analysis(&run);
     let position = |after| analysis.calls.iter().position(|call| *call == after).ok_or(Failure::CursorExpired);
     let remaining = &analysis.calls[after.map(position).transpose()?.map_or(0, |position| position + 1)..];
     let calls = &remaining[..limit.min(remaining.len())];
@@ -61,7 +61,7 @@ pub fn conversation(pipeline: &Pipeline, slot: &Slot, after: Option<SpanId>, lim
 
 /// The engine's insights, with a cache miss traced to the message that changed.
 pub fn insights(pipeline: &Pipeline, slot: &Slot) -> Result<RunInsights> {
-    let analysis = slot.analysis(&*pipeline.existing(slot)?);
+    let analysis = pipeline.analysis(slot)?;
     let mut insights = analysis.insights.clone();
     let finding = insights.findings.iter_mut().find(|finding| finding.kind == FindingKind::CacheMiss);
     if let Some((finding, (previous, call))) = finding.zip(analysis.cache_miss) {

@@ -32,7 +32,7 @@ pub fn payload(
     let (mut images, mut message_count, mut unchanged, mut is_cut) = (Vec::new(), None, None, false);
     let next = match &mut content {
         PayloadContent::Messages(messages) => {
-            let analysis = slot.analysis(&*pipeline.existing(slot)?);
+            let analysis = pipeline.analysis(slot)?;
             if let Some(previous) = analysis.previous_call(span_id).filter(|_| kind == PayloadKind::Input) {
                 unchanged =
                     Some(unchanged_messages(&Evidence::load(pipeline, slot, previous)?.exchange(), messages) as u32);

@@ -62,22 +62,21 @@ pub async fn snapshot(
     let shared = app.0.clone();
     let answer = app.pipeline.blocking(move |pipeline| {
         let run = pipeline.existing(&slot)?;
+        let (rows, approvals) = (run.rows(), run.approvals().cloned().collect());
+        let capabilities = control::capabilities(&shared, &run, reader);
+        drop(run);
         let snapshot = RunSnapshot {
             schema_version: SCHEMA_VERSION,
             server_time: Timestamp::now(),
-            run: AgentRun {
-                capabilities: control::capabilities(&shared, &run, reader),
-                ..AgentRun::clone(run.summary())
-            },
-            spans: if is_compact { Vec::new() } else { run.rows() },
-            columns: is_compact.then(|| run.columns()),
-            approvals: run.approvals().cloned().collect(),
-            snapshot_version: run.sequence(),
-            latest_contiguous_sequence: run.sequence(),
-            resume_cursor: Cursor::new(pipeline, &slot, run.sequence()).to_string(),
+            run: AgentRun { capabilities, ..AgentRun::clone(&rows.summary) },
+            spans: if is_compact { Vec::new() } else { rows.objects() },
+            columns: is_compact.then(|| rows.columns()),
+            approvals,
+            snapshot_version: rows.sequence,
+            latest_contiguous_sequence: rows.sequence,
+            resume_cursor: Cursor::new(pipeline, &slot, rows.sequence).to_string(),
             redaction_version: pipeline.rules(),
         };
-        drop(run);
         Ok(Json(snapshot).into_response())
     });
     answer.await
@@ -102,7 +101,7 @@ pub async fn critical_path(
     if spans.len() > MOST_CRITICAL_ROWS {
         return Err(Failure::Invalid(format!("spans takes {MOST_CRITICAL_ROWS} ids at most")));
     }
-    app.pipeline.read(&slot.clone(), move |run| Ok(slot.analysis(run).critical_path(spans))).await.map(Json)
+    app.pipeline.blocking(move |pipeline| Ok(pipeline.analysis(&slot)?.critical_path(spans))).await.map(Json)
 }
 
 #[utoipa::path(

@@ -61,7 +61,10 @@ fn read_into(text: &str, wrappers_left: u8, messages: &mut Vec<Message>) -> Opti
     let fields = Fields::parse(text)?;
     let kind = fields.string("type");
     if let Some(role) = fields.string("role") {
-        messages.push(message(&role, &fields));
+        // Langfuse lists the tools on offer as if they were messages.
+        if role != "tool" || fields.object("content").is_none_or(|content| content.get("function").is_none()) {
+            messages.push(message(&role, &fields));
+        }
     } else if let Some(inner) = fields.first_of(&["kwargs", "data"]).filter(|_| kind.is_some()).and_then(Json::fields) {
         // LangChain's two serialised forms. The class name is the last item of `id`.
         let class = fields.get("id").and_then(Json::items).and_then(|path| path.last()?.string());
@@ -108,8 +111,7 @@ fn read_envelope(fields: &Fields, wrappers_left: u8, messages: &mut Vec<Message>
 
 fn message(role: &str, outer: &Fields) -> Message {
     // A `gen_ai.choice` event wraps its message, and may keep the calls outside it.
-    let wrapped = outer.get("message").map(Json::to_text);
-    let inner = wrapped.as_deref().and_then(Fields::parse);
+    let inner = outer.object("message");
     let fields = inner.as_ref().unwrap_or(outer);
     let role = fields.string("role").unwrap_or(role.into());
     let content = fields.first_of(&["parts", "contents", "content", "refusal"]);

@@ -172,6 +172,7 @@ impl Shape<'_> {
             Self::Call if !text.starts_with('"') => call_arguments(&text),
             // A function's string result, written as JSON.
             Self::Any | Self::Call if text.starts_with('"') => Json::parse(&text).map(Json::to_text),
+            Self::Any if text.starts_with('{') && text.contains("\"tool_call_id\"") => tool_message_content(&text),
             _ => None,
         };
         inner.map_or(text, Cow::Owned)
@@ -180,11 +181,19 @@ impl Shape<'_> {
 
 /// The arguments themselves, if they were all passed by name or there is only one.
 fn call_arguments(text: &str) -> Option<String> {
-    let call = Fields::parse(text)?;
+    let call = text.contains("\"kwargs\"").then(|| Fields::parse(text))??;
     let (positional, named) = (call.get("args")?.items()?, call.get("kwargs")?);
     match (&positional[..], named.fields()?.0.len()) {
         ([], _) => Some(named.to_text()),
         ([only], 0) => Some(only.to_text()),
         _ => None,
     }
+}
+
+/// LangChain traces a tool's result inside the message that will carry it to the model.
+fn tool_message_content(text: &str) -> Option<String> {
+    let outer = Fields::parse(text)?;
+    let message = outer.first_of(&["data", "kwargs", "output"]).and_then(Json::fields).unwrap_or(outer);
+    let is_plain_result = message.string("type")? == "tool" && message.get("artifact").is_none();
+    message.get("content").filter(|_| is_plain_result).map(parts::result_text)
 }

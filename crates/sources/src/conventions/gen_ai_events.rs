@@ -26,14 +26,21 @@ pub fn read_event<'a>(
 ) -> bool {
     let Some(name) = name.strip_prefix("gen_ai.") else { return false };
     let data = body.filter(|body| **body != Value::Empty).or_else(|| attributes.get("gen_ai.event.content"));
-    let source = data.map_or(Source::Map(attributes), Source::Value);
+    // An attribute cannot nest, so a whole message or its list of parts comes as JSON text.
+    let is_parts = |content: &&Value| content.to_text().starts_with("[{");
+    let is_tool = reading.kind == SpanKind::Tool;
+    let content = attributes.get("content").filter(|content| is_tool || is_parts(content));
+    let message = attributes.get("message").filter(|message| matches!(message, Value::Text(_)));
+    let source = data.or(message).or(content).map_or(Source::Map(attributes), Source::Value);
+    // On a tool's span, the two events hold its arguments and its result.
+    let from = |role| if is_tool { Shape::Any } else { Shape::From(role) };
     match name {
         "client.inference.operation.details" | "content.prompt" | "content.completion" => {
             gen_ai::read_attributes(attributes, reading);
         }
-        "choice" => output.0.push(Fragment { source, shape: Shape::From("assistant") }),
+        "choice" => output.0.push(Fragment { source, shape: from("assistant") }),
         _ => match name.strip_suffix(".message") {
-            Some(role) => input.0.push(Fragment { source, shape: Shape::From(role) }),
+            Some(role) => input.0.push(Fragment { source, shape: from(role) }),
             None => return false,
         },
     }

@@ -22,6 +22,8 @@ pub fn read<'a>(span: &'a SpanRecord, reading: &mut Reading<'a>) -> bool {
     reading.classify(kind, original);
     reading.plumbing |= kind == SpanKind::Custom;
     reading.name_by(&span.name);
+    // Its exporter sets OK when a run starts, which OpenTelemetry will not change, so only the event tells.
+    reading.error = span.events.iter().any(|event| event.name == "exception").then(Default::default);
     fill(&mut reading.provider, attributes.get("langsmith.metadata.ls_provider"));
     if kind == SpanKind::Model {
         fill(&mut reading.model, attributes.get("gen_ai.response.model"));

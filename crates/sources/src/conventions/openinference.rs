@@ -80,7 +80,7 @@ fn read_model_call<'a>(span: &'a SpanRecord, reading: &mut Reading<'a>) {
 
 fn read_values<'a>(span: &'a SpanRecord, reading: &mut Reading<'a>) {
     if let Some(input) = span.attributes.get("input.value") {
-        reading.offer_input(Content::of(input, Shape::Any));
+        reading.offer_input(Content::of(input, Shape::Call));
     }
     if let Some(output) = span.attributes.get("output.value") {
         reading.offer_output(Content::of(output, Shape::Any));
