@@ -19,6 +19,7 @@ export class FrameBatcher {
   private queuedAtMs = 0;
   private restUntilMs = 0;
   private animationFrame: number | undefined;
+  private restTimer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private readonly deliver: (frames: readonly Frame[]) => void) {}
 
@@ -47,14 +48,16 @@ export class FrameBatcher {
   clear(): void {
     this.queue = [];
     if (this.animationFrame !== undefined) cancelAnimationFrame(this.animationFrame);
+    clearTimeout(this.restTimer);
     this.animationFrame = undefined;
+    this.restTimer = undefined;
   }
 
   private schedule(): void {
-    this.animationFrame ??= requestAnimationFrame(() => {
-      this.animationFrame = undefined;
-      if (performance.now() < this.restUntilMs) this.schedule();
-      else this.flush();
-    });
+    if (this.animationFrame !== undefined || this.restTimer !== undefined) return;
+    const restMs = this.restUntilMs - performance.now();
+    // Under a steady stream the batch gets a task of its own, so that it does not add to a frame that is scrolling.
+    if (restMs > 0) this.restTimer = setTimeout(() => this.flush(), restMs);
+    else this.animationFrame = requestAnimationFrame(() => this.flush());
   }
 }
