@@ -65,6 +65,12 @@ class Server:
         assert status == 200, body
         return body
 
+    def export(self, spans, key, project):
+        """Sends spans as OTLP JSON, as any sender can."""
+        body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).encode()
+        headers = {"authorization": f"Bearer {key}", "x-runtower-project": project, "content-type": "application/json"}
+        DIRECT.open(urllib.request.Request(f"{self.url}/v1/traces", body, headers), timeout=PATIENCE_SECONDS).close()
+
     def runs(self):
         return self.get("/agent-runs?limit=200")["items"]
 
