@@ -8,9 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
 import send
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from servers import CACHE, Bodies, Result
 
 SEED = os.environ.get("BENCH_SEED", "1")

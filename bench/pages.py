@@ -25,5 +25,7 @@ def in_browser(server: Server, spans: int, mode: str) -> Result:
         "ingestUrl": server.ingest_url,
         "truth": truth | {"start_unix_nano": str(truth["start_unix_nano"])},
     }
-    output = subprocess.check_output(["node", str(Path(__file__).with_name("page.mjs"))], input=json.dumps(job).encode())
+    output = subprocess.check_output(
+        ["node", str(Path(__file__).with_name("page.mjs"))], input=json.dumps(job).encode()
+    )
     return {"stored_spans": stored, **json.loads(output)}

@@ -60,7 +60,9 @@ def queries(server: Runtower, spans: int) -> Result:
         "snapshot_ms": timed(server, (f"{RUNS}/{run}" for run in large)),
     }
     chosen = [(run, rng.choice(server.json(f"{RUNS}/{run}")["spans"])) for run in large]
-    result["payload_ms"] = timed(server, (f"{RUNS}/{run}/spans/{span['id']}/payload?kind=input" for run, span in chosen))
+    result["payload_ms"] = timed(
+        server, (f"{RUNS}/{run}/spans/{span['id']}/payload?kind=input" for run, span in chosen)
+    )
     # Words as the texts have them, so most are common and some are rare.
     words = [max(span.get("safeSummary", "timed").rstrip("…").split()[:3], key=len) for _, span in chosen[:40]]
     result["search_first_page_ms"] = timed(server, (f"/api/v1/search?q={quote(word)}" for word in words))

@@ -13,10 +13,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+import send
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
-
-import send
 
 CACHE = Path(__file__).resolve().parent.parent / ".cache" / "bench"
 TICKS = os.sysconf("SC_CLK_TCK")

@@ -186,6 +186,15 @@ def test_waiting_survives_a_restart_of_the_server(shop, order):
     assert eventually(lambda: shop.server.snapshot(approval["runId"])["approvals"][0].get("deliveredAt"))
 
 
+def test_a_run_can_still_be_stopped_after_a_restart(shop, order):
+    approval = shop.ask(order)
+    shop.server.kill()
+    shop.server.start()
+    shop.server.command(approval["runId"], "stop")
+    shop.agent.hear("Stopped")
+    assert_stopped(shop.server, approval["runId"])
+
+
 def test_with_the_server_down_the_agent_works_and_the_tool_does_not_run(shop, order):
     said_before = len(shop.agent.lines)
     shop.server.kill()
@@ -196,6 +205,23 @@ def test_with_the_server_down_the_agent_works_and_the_tool_does_not_run(shop, or
         shop.server.start()
     assert "(approval unavailable): Runtower could not be reached" in answer
     assert shop.agent.lines[said_before:] == [answer.rstrip()]
+
+
+def test_sync_tools_that_take_the_frameworks_context(server):
+    shop = Shop(None, server)
+    with (
+        ScriptedModel(shop.script) as model,
+        Agent("tests/agents/sync_tools.py", RUNTOWER_URL=server.url, **model.environment) as agent,
+    ):
+        for framework in ("pydantic_ai", "openai_agents", "langgraph"):
+            for decision, said in (("approve", "Refunded"), ("deny", "(approval denied)")):
+                agent.say(framework)
+                (approval,) = server.pending(framework)
+                assert json.loads(approval["action"]) == {**refund(framework)[1], "notify": True}
+                server.span(approval["runId"], id=approval["spanId"], kind="tool", status="running")
+                server.decide(approval, decision)
+                assert said in agent.hear("The tool said:")
+        agent.finish()
 
 
 def assert_stopped(server, run_id):

@@ -42,6 +42,8 @@ class Gate:
             return name in omit or isinstance(value, self.injected)
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
+            if inspect.isasyncgenfunction(function):
+                raise TypeError("requires_approval cannot wrap an async generator: gate a function that it awaits")
             signature, tool = inspect.signature(function), function.__name__
 
             @contextmanager

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
+from langchain_core.tracers.schemas import Run
 from langgraph.prebuilt import ToolRuntime
 from openinference.instrumentation.langchain import LangChainInstrumentor, get_current_span
 from opentelemetry import trace
@@ -16,6 +17,8 @@ from ._connection import connection, describe_start, stream_text
 from ._gate import Gate
 
 __all__ = ["instrument", "requires_approval"]
+
+_KINDS = {"tool": "TOOL", "llm": "LLM", "chat_model": "LLM", "retriever": "RETRIEVER"}
 
 
 def _tool_span() -> trace.Span:
@@ -34,28 +37,40 @@ def instrument() -> None:
     instrumentor = LangChainInstrumentor()
     if not instrumentor.is_instrumented_by_opentelemetry:
         instrumentor.instrument(tracer_provider=connection().provider)
-    # Handlers that are not inline run in no fixed order, and ours needs the span that this one starts.
-    if tracer := getattr(instrumentor, "_tracer", None):
-        tracer.run_inline = True
-    register_configure_hook(ContextVar("runtower_callbacks", default=_Live(instrumentor)), inheritable=True)
+    _describe_starts(instrumentor)
+    # The default is the point: one handler, without state, for every thread and task.
+    register_configure_hook(ContextVar("runtower_text", default=_ShowText(instrumentor)), inheritable=True)  # noqa: B039
 
 
-class _Live(BaseCallbackHandler):
-    """Says what a running span is. OpenInference records that only when it ends."""
+def _describe_starts(instrumentor: LangChainInstrumentor) -> None:
+    """Says what a running span is, which OpenInference records only at its end.
 
+    A callback cannot do it: LangChain calls handlers in no fixed order, so the span may not exist yet.
+    """
+    tracer: Any = getattr(instrumentor, "_tracer", None)
+    if not (start_trace := getattr(tracer, "_start_trace", None)):
+        return
+
+    def start_and_describe(run: Run) -> None:
+        start_trace(run)
+        if run.run_type not in _KINDS or not (span := instrumentor.get_span(run.id)):
+            return
+        # OpenInference's wrapper holds the kind back. The rest goes through it, so that its masking applies.
+        getattr(span, "__wrapped__", span).set_attribute("openinference.span.kind", _KINDS[run.run_type])
+        if run.run_type == "tool":
+            arguments = json.dumps(run.inputs, default=repr, skipkeys=True)
+            describe_start(span, {"tool.name": run.name, "input.value": arguments})
+        else:
+            describe_start(span, {})
+
+    tracer._start_trace = start_and_describe
+
+
+class _ShowText(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self, instrumentor: LangChainInstrumentor) -> None:
         self._span_of = instrumentor.get_span
-
-    def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **details: Any) -> None:
-        inputs = details.get("inputs")
-        arguments = input_str if inputs is None else json.dumps(inputs, default=repr, skipkeys=True)
-        tool = {"openinference.span.kind": "TOOL", "tool.name": serialized.get("name", ""), "input.value": arguments}
-        describe_start(self._span_of(run_id), tool)
-
-    def on_chat_model_start(self, serialized: dict[str, Any], messages: Any, *, run_id: UUID, **details: Any) -> None:
-        describe_start(self._span_of(run_id), {"openinference.span.kind": "LLM"})
 
     def on_llm_new_token(self, token: Any, *, run_id: UUID, **details: Any) -> None:
         chunk = details.get("chunk")
