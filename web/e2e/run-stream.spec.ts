@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import type { RunSnapshot } from "../src/api/schema.gen";
+import { banner, cards, decide, holdCommand, message } from "./support/agent";
 import { expectAccessible } from "./support/checks";
 import { expect, test } from "./support/fixtures";
 import { seededRandom, shuffled } from "./support/random";
@@ -21,7 +22,8 @@ import { StreamProxy, stallDeltaPages, tamperWithDeltaPages, type WireFrame } fr
 
 const SERVER_AWAY = /net::ERR_|WebSocket connection/;
 
-test("the specification's worked example", async ({ server, open, page }) => {
+test("the specification's worked example", async ({ server, open, page, expectedErrors }) => {
+  expectedErrors.push(/status of 409/);
   const trace = new Trace();
   await server.send([trace.agent("triage", { id: 10, end: null })]);
   const proxy = await StreamProxy.install(page);
@@ -64,6 +66,9 @@ test("the specification's worked example", async ({ server, open, page }) => {
   const waiting = server.fetch(`/api/v1/control/runs/${trace.id}/approvals/${approvalId}?wait=60`);
   const snapshot = (): Promise<RunSnapshot> => server.get(`/agent-runs/${trace.id}`);
   await expect.poll(async () => (await snapshot()).run.capabilities.canApprove).toBe(true);
+  const release = await holdCommand(page);
+  await decide(cards(page), "Approve");
+  await expect(banner(cards(page))).toHaveText("Submitting");
   const decision = {
     decision: "deny",
     idempotencyKey: crypto.randomUUID(),
@@ -71,6 +76,11 @@ test("the specification's worked example", async ({ server, open, page }) => {
   };
   await server.post(`/api/v1/agent-runs/${trace.id}/approvals/${approvalId}/decision`, decision);
   await waiting;
+  await expect(banner(cards(page))).toHaveText("Denied");
+  await expect(message(cards(page))).toBeFocused();
+  await expect(cards(page).getByRole("textbox")).toBeDisabled();
+  await release();
+  await expect(message(cards(page))).toContainText("Your approval was not applied. Denied elsewhere by");
   await expect(rows(page).last()).toContainText("Denied");
   await expect(page.getByText("Waiting for approval")).toBeHidden();
 

@@ -6,8 +6,10 @@ import { ReconnectingSocket } from "./socket";
 
 export interface ChangesState {
   readonly connection: "connecting" | "live" | "reconnecting";
-  /** Moves whenever any run may have changed, which includes every reconnection. */
+  /** Moves whenever any run may have changed, which includes every reconnection. It rests while the page is hidden. */
   readonly runsVersion: number;
+  /** The same, but also while the page is hidden. */
+  readonly backgroundRunsVersion: number;
   /** The same for approvals. */
   readonly approvalsVersion: number;
 }
@@ -15,7 +17,7 @@ export interface ChangesState {
 const ChangesFrame = v.object({ runsVersion: v.number(), approvalsVersion: v.number(), serverTime: v.string() });
 
 const listeners = new Set<() => void>();
-let state: ChangesState = { connection: "connecting", runsVersion: 0, approvalsVersion: 0 };
+let state: ChangesState = { connection: "connecting", runsVersion: 0, backgroundRunsVersion: 0, approvalsVersion: 0 };
 let socket: ReconnectingSocket | undefined;
 let lastFrame: v.InferOutput<typeof ChangesFrame> | undefined;
 
@@ -35,6 +37,8 @@ function subscribe(listener: () => void): () => void {
     onFrames: (frames) => receive(frames?.at(-1)),
     onDown: () => lose("reconnecting"),
     onPause: () => lose("connecting"),
+    // A hidden tab is where the count in the title and a notification matter most.
+    staysOpenWhileHidden: true,
   });
   return () => {
     listeners.delete(listener);
@@ -54,7 +58,8 @@ function receive(frame: unknown): void {
   if (!runsChanged && !approvalsChanged) return;
   publish({
     connection: "live",
-    runsVersion: state.runsVersion + Number(runsChanged),
+    runsVersion: state.runsVersion + Number(runsChanged && !document.hidden),
+    backgroundRunsVersion: state.backgroundRunsVersion + Number(runsChanged),
     approvalsVersion: state.approvalsVersion + Number(approvalsChanged),
   });
 }

@@ -13,9 +13,10 @@ export interface SocketOptions {
   readonly onDown?: (failures: number) => void;
   /** The page was hidden and the connection closed, or it was shown and is connecting again. */
   readonly onPause?: (paused: boolean) => void;
+  readonly staysOpenWhileHidden?: boolean;
 }
 
-/** A WebSocket that reconnects with backoff, and is closed while the page is hidden. */
+/** A WebSocket that reconnects with backoff, and by default is closed while the page is hidden. */
 export class ReconnectingSocket {
   private socket: WebSocket | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
@@ -37,7 +38,7 @@ export class ReconnectingSocket {
   /** Drops the current connection and tries again at once. */
   reconnect(): void {
     this.disconnect();
-    if (document.hidden || this.listening.signal.aborted) return;
+    if ((document.hidden && !this.options.staysOpenWhileHidden) || this.listening.signal.aborted) return;
     const url = `${location.origin.replace(/^http/, "ws")}${this.options.path()}`;
     this.socket = new WebSocket(url, ["runtower", `bearer.${base64Url(readBearer() ?? "")}`]);
     this.socket.onclose = () => this.fail();

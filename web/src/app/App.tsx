@@ -2,6 +2,8 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
 import { lazy, type ReactElement, Suspense, useEffect, useRef } from "react";
 import { queryClient } from "../api/queries";
+import { ApprovalStrip } from "../approvals/ApprovalStrip";
+import { InboxWatcher } from "../approvals/inbox";
 import { CommandCentre } from "../commands/CommandCentre";
 import { runIdIn } from "../run/snapshot-request";
 import { RunPage } from "../run-page/RunPage";
@@ -13,6 +15,7 @@ import { SignedOutPage } from "./SignedOutPage";
 import { TopBar } from "./TopBar";
 
 const RunListPage = lazy(async () => ({ default: (await import("../run-list/RunListPage")).RunListPage }));
+const InboxPage = lazy(async () => ({ default: (await import("../approvals/InboxPage")).InboxPage }));
 const SearchPage = lazy(async () => ({ default: (await import("../search/SearchPage")).SearchPage }));
 
 export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProblem?: string }): ReactElement {
@@ -33,6 +36,7 @@ export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProb
         </ErrorBoundary>
       </main>
       {signedIn && <CommandCentre />}
+      {signedIn && <InboxWatcher />}
       <Announcements />
     </QueryClientProvider>
   );
@@ -40,7 +44,13 @@ export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProb
 
 function Page(): ReactElement {
   const { path, query } = useAddress();
-  if (/^\/(runs\/?)?$/.test(path)) return <RunListPage />;
+  if (/^\/(runs\/?)?$/.test(path))
+    return (
+      <RunListPage>
+        <ApprovalStrip />
+      </RunListPage>
+    );
+  if (path === "/approvals") return <InboxPage />;
   if (path === "/search") return <SearchPage />;
   const runId = runIdIn(path);
   if (runId !== undefined) return <RunPage key={`${runId} ${query.get("projectId")}`} runId={runId} />;

@@ -1,9 +1,12 @@
 import { CircleHelp, Search, Settings, TowerControl } from "lucide-react";
 import type { ReactElement } from "react";
+import { inbox } from "../approvals/inbox";
 import { showOverlay } from "../commands/overlays";
 import { keyName } from "../commands/registry";
+import { chooseNotifications, notifyChoice } from "../notifications/notify";
 import { Button, IconButton } from "../ui/Button";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
+import { useStore } from "../ui/store";
 import { Link, useAddress } from "./router";
 import { signOut } from "./sign-in";
 import { chooseTheme, type Theme, useChosenTheme } from "./theme";
@@ -18,16 +21,21 @@ const THEME_LABELS: readonly [Theme, string][] = [
 export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
   const { path } = useAddress();
   const chosen = useChosenTheme();
+  const pending = useStore(inbox).page?.total ?? 0;
+  const notifying = useStore(notifyChoice);
   return (
     <header className="top-bar">
       <Link href="/runs" className="brand">
         <TowerControl size={18} aria-hidden />
-        Runtower
+        <span>Runtower</span>
       </Link>
       {signedIn && (
         <nav aria-label="Main">
           <Link href="/runs" aria-current={path.startsWith("/runs") ? "page" : undefined}>
             Runs
+          </Link>
+          <Link href="/approvals" aria-current={path === "/approvals" ? "page" : undefined}>
+            Approvals {pending > 0 && <span className="pending-count figure">{pending > 99 ? "99+" : pending}</span>}
           </Link>
         </nav>
       )}
@@ -60,6 +68,15 @@ export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
           {signedIn && (
             <>
               <MenuSeparator />
+              {(notifying === "on" || notifying === "off") && (
+                <MenuItem
+                  kind="checkbox"
+                  checked={notifying === "on"}
+                  onSelect={() => chooseNotifications(notifying === "off")}
+                >
+                  Notifications
+                </MenuItem>
+              )}
               <MenuItem onSelect={() => showOverlay("diagnostics")}>Diagnostics</MenuItem>
               <MenuItem onSelect={signOut}>Sign out</MenuItem>
             </>

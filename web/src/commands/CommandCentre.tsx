@@ -14,6 +14,7 @@ const group = "Everywhere";
 const SHELL_COMMANDS: readonly Command[] = [
   { group, title: "Search runs and commands", keys: ["Mod+k"], keysOnly: true, run: () => showOverlay("palette") },
   { group, title: "Go to runs", run: () => navigate("/runs") },
+  { group, title: "Go to approvals", run: () => navigate("/approvals") },
   { group, title: "Show keyboard shortcuts", keys: ["?"], run: () => showOverlay("keys") },
   { group, title: "Show diagnostics", run: () => showOverlay("diagnostics") },
   { group, title: "Use the light theme", run: () => chooseTheme("light") },

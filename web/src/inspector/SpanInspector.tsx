@@ -80,7 +80,8 @@ export function SpanInspector(props: SpanInspectorProps): ReactElement {
       <div key={spanId} className="inspector-scroll">
         <div className="inspector-summary">
           {detail && <Breadcrumb detail={detail} onSelect={onSelect} />}
-          {props.children}
+          {/* Not before the breadcrumb, whose arrival would move a button under the pointer. */}
+          {(detail || error) && props.children}
           {isAbsent && <Notice icon={CircleDashed}>This span has not been received.</Notice>}
           {error && !isAbsent && <LoadFailure what="The span" error={error} onRetry={refetch} />}
           {detail && <UsageCard detail={detail} />}

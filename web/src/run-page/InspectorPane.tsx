@@ -10,6 +10,7 @@ import { plural } from "../ui/format";
 import { SkeletonLines } from "../ui/Skeleton";
 import type { SpanLink } from "./use-span-link";
 
+const SpanApprovals = lazy(async () => ({ default: (await import("../approvals/SpanApprovals")).SpanApprovals }));
 const SpanInspector = lazy(async () => ({ default: memo((await import("../inspector/SpanInspector")).SpanInspector) }));
 
 interface InspectorPaneProps {
@@ -56,6 +57,7 @@ export function InspectorPane({ view, link, isDrawer, isTreeShown }: InspectorPa
   const onPrevious = useCallback(() => view.select(view.rows.slots[view.rows.rowOf(view.selected) - 1]), [view]);
   const onNext = useCallback(() => view.select(view.rows.slots[view.rows.rowOf(view.selected) + 1]), [view]);
   const row = rows.rowOf(selected);
+  const approvals = document.approvalsAt(spanId);
 
   const content = tree.spans.has(selected) ? (
     <ErrorBoundary>
@@ -72,7 +74,13 @@ export function InspectorPane({ view, link, isDrawer, isTreeShown }: InspectorPa
           onNext={row !== NONE && row < rows.slots.length - 1 ? onNext : undefined}
           onClose={onClose}
           headingRef={headingRef}
-        />
+        >
+          {approvals.length > 0 && (
+            <Suspense>
+              <SpanApprovals document={document} approvals={approvals} />
+            </Suspense>
+          )}
+        </SpanInspector>
       </Suspense>
     </ErrorBoundary>
   ) : (

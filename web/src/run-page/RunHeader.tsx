@@ -2,6 +2,8 @@ import { CircleDashed } from "lucide-react";
 import type { ReactElement } from "react";
 import { queryString } from "../api/client";
 import { Link } from "../app/router";
+import { RunControls } from "../control/RunControls";
+import { relatedRunHref } from "../control/RunProgress";
 import type { Connection } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import type { Timeline } from "../trace/timeline";
@@ -75,6 +77,16 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
           </span>
           {status === "silent" && <span>Last heard {formatTime(run.lastReceivedAt)}</span>}
           {run.source !== "demo" && <span className="run-source">{SOURCE_LABELS[run.source]}</span>}
+          {run.retryOf && (
+            <span>
+              <Link href={relatedRunHref(run, run.retryOf)}>Retry of {run.retryOf.slice(0, 8)}</Link>
+            </span>
+          )}
+          {run.retry && (
+            <span>
+              <Link href={relatedRunHref(run, run.retry.runId)}>Retried as {run.retry.runId.slice(0, 8)}</Link>
+            </span>
+          )}
           {run.sessionId && (
             <span>
               <Link href={`/runs${queryString({ sessionId: run.sessionId })}`}>Runs in this session</Link>
@@ -83,6 +95,7 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
         </div>
       </div>
       <RunFigures view={view} timeline={timeline} onJumpToError={onJumpToError} />
+      <RunControls document={view.document} />
     </div>
   );
 }

@@ -1,5 +1,6 @@
 import { Hourglass, type LucideIcon, RefreshCw, TriangleAlert, WifiOff } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
+import { RunProgress } from "../control/RunProgress";
 import type { RunFeed } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import { Button } from "../ui/Button";
@@ -12,6 +13,7 @@ export function RunNotices({ feed, view }: { feed: RunFeed; view: TraceView }): 
   const asOf = `This is the run as of ${formatTime(feed.freshAtMs)}.`;
   return (
     <div className="run-notices">
+      <RunProgress document={view.document} />
       {connection === "stale" && (
         <Notice icon={RefreshCw} title="Reconnecting" action={retry}>
           {asOf}

@@ -1,6 +1,7 @@
 import { ChartBar, ListFilter, ListTree, MessagesSquare } from "lucide-react";
 import { lazy, memo, type ReactElement, Suspense, useMemo, useRef, useState } from "react";
 import { flushSync } from "react-dom";
+import { PinnedApproval } from "../approvals/PinnedApproval";
 import { useCommands } from "../commands/registry";
 import { FindingsBar } from "../insights/FindingsBar";
 import type { RunFeed } from "../run/feed";
@@ -127,6 +128,7 @@ export function RunWorkspace({
             </Suspense>
           </ErrorBoundary>
         </div>
+        <PinnedApproval view={view} besideTree={isInspecting && !isPhone ? view.selectedId : undefined} />
       </SplitView>
       <RunNotices feed={feed} view={view} />
     </div>

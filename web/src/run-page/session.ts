@@ -1,4 +1,5 @@
 import { useEffect, useState, useSyncExternalStore } from "react";
+import { localCommands, reconcile } from "../control/coordinator";
 import { RunFeed } from "../run/feed";
 import { TraceView } from "../run/trace-view";
 import { prefersPlumbingHidden } from "../trace/plumbing-preference";
@@ -11,7 +12,11 @@ export function useRunSession(runId: string): RunSession {
   const [session] = useState(() => new RunSession(runId));
   useEffect(() => {
     session.feed.start();
-    return () => session.feed.stop();
+    const leaveCommands = localCommands.subscribe(() => session.takeAnswers());
+    return () => {
+      leaveCommands();
+      session.feed.stop();
+    };
   }, [session]);
   useSyncExternalStore(session.subscribe, () => session.version);
   return session;
@@ -38,9 +43,15 @@ export class RunSession {
     return () => this.listeners.delete(listener);
   };
 
+  /** A command's answer may know more than the stream does yet. */
+  takeAnswers(): void {
+    if (this.feed.document !== undefined && reconcile(this.feed.document)) this.takeFeed();
+  }
+
   private takeFeed(): void {
     const { document, connection } = this.feed;
     if (document !== undefined) {
+      reconcile(document);
       this.view ??= this.openView(document);
       this.view.takeChanges();
       this.transitions.note(document, connection);

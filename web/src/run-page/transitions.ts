@@ -1,7 +1,7 @@
 import type { RunStatus } from "../api/schema.gen";
 import type { RunDocument } from "../run/document";
 import type { Connection } from "../run/feed";
-import { plural } from "../ui/format";
+import { plural, visibleText } from "../ui/format";
 
 /** Announces what changed in meaning since the last look, so a repeated event or a new snapshot says nothing twice. */
 export class Transitions {
@@ -16,7 +16,7 @@ export class Transitions {
     const isOpening = this.status === undefined;
     for (const { id, status, prompt } of approvals.values()) {
       if (!isOpening && this.approvalStatuses.get(id) !== status)
-        this.announce(`Approval ${status === "pending" ? "requested" : status}: ${prompt}`);
+        this.announce(`Approval ${status === "pending" ? "requested" : status}: ${visibleText(prompt)}`);
       this.approvalStatuses.set(id, status);
     }
     if (!isOpening && run.status !== this.status) {

@@ -23,6 +23,8 @@ export class RunDocument {
   /** The highest sequence known to exist. */
   private observedSequence = 0;
   private runSequence = 0;
+  /** Events that are older than a command's answer must not undo it. */
+  private answeredVersion = 0;
   /** The cursors of events that were applied beyond a gap, by sequence. */
   private readonly ahead = new Map<number, string>();
 
@@ -40,6 +42,11 @@ export class RunDocument {
     return [...this.approvals.values()].filter((approval) => approval.status === "pending");
   }
 
+  /** The approvals that a row stands for, or that its span asked for. */
+  approvalsAt(spanId: string): ApprovalRequest[] {
+    return [...this.approvals.values()].filter((approval) => approval.rowId === spanId || approval.spanId === spanId);
+  }
+
   /** Starts again from a snapshot. Its sequence may be lower than ours, if it is of another epoch. */
   rebase(snapshot: Snapshot): void {
     this.run = snapshot.run;
@@ -47,6 +54,7 @@ export class RunDocument {
     this.redactionVersion = snapshot.redactionVersion;
     this.sequence = this.observedSequence = this.runSequence = snapshot.latestContiguousSequence;
     this.cursor = snapshot.resumeCursor;
+    this.answeredVersion = 0;
     this.ahead.clear();
     this.streamedText.clear();
     this.approvals.clear();
@@ -78,9 +86,19 @@ export class RunDocument {
   }
 
   /** Also for an approval that a command's answer carries. */
-  mergeApproval(approval: ApprovalRequest): void {
+  mergeApproval(approval: ApprovalRequest): boolean {
     const known = this.approvals.get(approval.rowId);
-    if (known === undefined || approval.version > known.version) this.approvals.set(approval.rowId, approval);
+    if (known !== undefined && approval.version <= known.version) return false;
+    this.approvals.set(approval.rowId, approval);
+    return true;
+  }
+
+  /** For the run that a command's answer carries, which has a version but no sequence. */
+  mergeRun(run: AgentRun): boolean {
+    if (run.id !== this.run.id || run.version <= this.run.version) return false;
+    this.run = run;
+    this.answeredVersion = run.version;
+    return true;
   }
 
   private applyEvent(event: RunEvent): void {
@@ -110,7 +128,7 @@ export class RunDocument {
         this.mergeApproval(event.data);
         break;
       default:
-        if (event.sequence < this.runSequence) return;
+        if (event.sequence < this.runSequence || event.data.version < this.answeredVersion) return;
         this.run = event.data;
         this.runSequence = event.sequence;
     }

@@ -52,6 +52,14 @@ export function readSnapshot(body: unknown): Snapshot | undefined {
   return undefined;
 }
 
+export type Conflict = v.InferOutput<typeof ConflictSchema>;
+
+/** The newer facts in a command's 409 body. */
+export function readConflict(body: unknown): Conflict | undefined {
+  const conflict = v.safeParse(ConflictSchema, body);
+  return conflict.success ? conflict.output : undefined;
+}
+
 export function readEventPage(body: unknown): { items: unknown[]; latestSequence: number } {
   return v.parse(v.object({ items: v.array(v.unknown()), latestSequence: Count }), body);
 }
@@ -144,6 +152,8 @@ const Approval = entity<ApprovalRequest>({
   expiresAt: Time,
   version: Count,
 });
+
+const ConflictSchema = v.object({ currentRun: v.nullish(Run), currentApproval: v.nullish(Approval) });
 
 // Columns are checked in place: a schema for each element would copy a million values.
 const Numbers = v.custom<number[]>((column) => Array.isArray(column) && column.every(Number.isFinite));
