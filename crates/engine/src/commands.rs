@@ -4,7 +4,7 @@ use runtower_model::{
     ApprovalId, ControlRecord, RunId, StoredCommand, Timestamp,
     api::{
         AgentCommand, ApprovalStatus, CommandAccepted, ConflictCode, Decision, DecisionCommand, RetryCommand,
-        RunStatus, StopCommand,
+        RunStatus, StopCommand, StopRequest,
     },
 };
 
@@ -132,6 +132,11 @@ impl Run {
         let stop = self.control.stop.iter().map(|stop| (&stop.command_id, stop.delivered_at));
         let retry = self.control.retry.iter().map(|retry| (&retry.command_id, retry.delivered_at));
         stop.chain(retry).any(|(id, delivered_at)| id == command_id && delivered_at.is_none())
+    }
+
+    /// The stop that is in force. A coding agent is told of it until it is given a new prompt.
+    pub fn stop_in_force(&self) -> Option<&StopRequest> {
+        self.control.stop.as_ref()
     }
 
     /// The accepted commands that no agent has confirmed receiving.

@@ -32,6 +32,8 @@ pub struct Facts {
     pub status: SpanStatus,
     pub start: Timestamp,
     pub end: Option<Timestamp>,
+    /// Whether its source gives only the moment at which it ended.
+    pub is_instant: bool,
     pub summary: Option<Name>,
     pub attributes: RowAttributes,
     pub input: Option<PayloadRef>,
@@ -119,6 +121,7 @@ impl Facts {
             provider: name(&reading.provider),
             tool: name(&reading.tool),
             tool_call_id: reading.tool_call_id.as_deref().map(|id| id[..id.floor_char_boundary(NAME_BYTES)].into()),
+            ..RowAttributes::default()
         };
         self.input = payload_ref(SpanId(id.0 ^ 1), &reading.input);
         self.output = payload_ref(SpanId(id.0 ^ 2), &reading.output);
@@ -146,6 +149,10 @@ impl Facts {
             _ => brief(&reading.input),
         };
         self.summary = summary.filter(|summary| !summary.is_empty()).map(Name::from);
+    }
+
+    pub fn duration_ms(&self) -> Option<f64> {
+        self.end.filter(|_| !self.is_instant).map(|end| end.ms_since(self.start))
     }
 
     pub fn reports_usage(&self) -> bool {

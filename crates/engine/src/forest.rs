@@ -93,7 +93,7 @@ impl Node {
             status: facts.status,
             started_at: facts.start,
             ended_at: facts.end,
-            duration_ms: facts.end.map(|end| end.ms_since(facts.start)),
+            duration_ms: facts.duration_ms(),
             safe_summary: facts.summary.clone(),
             attributes: facts.attributes.clone(),
             input_ref: facts.input,

@@ -10,8 +10,10 @@ mod forest;
 mod headline;
 pub mod insights;
 mod logs;
+pub mod policy;
 mod prices;
 mod run;
+mod session;
 mod snapshot;
 mod totals;
 
@@ -19,6 +21,7 @@ pub use commands::{Judgement, Refusal};
 pub use events::{CursorExpired, NumberedEvent};
 pub use prices::{PriceError, Prices, UserPrice};
 pub use run::Run;
+pub use session::{Anchor, AnchorKind, Correlation, Session, Source};
 pub use snapshot::Rows;
 
 /// Raise this with any change that gives other rows or events for the same log. Cursors then expire and the derived

@@ -7,13 +7,16 @@ use runtower_model::{
     ApprovalId, Commit, ControlRecord, LogRecord, Observation, RunKey, SpanId, SpanRecord, Timestamp,
     api::{
         AgentRun, ApprovalRequest, ApprovalStatus, CostBreakdown, Event, RemovedSpan, RunCapabilities, RunCounts,
-        RunStatus, Span, SpanStatus,
+        RunSource, RunStatus, Span, SpanStatus,
     },
 };
-use runtower_sources::conventions::{self, Reading};
+use runtower_sources::{
+    connectors::{self, Account},
+    conventions::{self, Reading},
+};
 
 use crate::{
-    CursorExpired, NumberedEvent, Prices,
+    CursorExpired, NumberedEvent, Prices, Session,
     control::{self, Control},
     events::Events,
     facts::{self, Facts, Names},
@@ -32,6 +35,7 @@ pub struct Run {
     pub(crate) forest: Forest,
     pub(crate) control: Control,
     headline: Headline,
+    session: Option<Box<Session>>,
     names: Names,
     /// By the span that they name.
     logs: HashMap<SpanId, JoinedLogs>,
@@ -52,6 +56,7 @@ impl Run {
             forest: Forest::default(),
             control: Control::default(),
             headline: Headline::default(),
+            session: None,
             names: Names::default(),
             logs: HashMap::default(),
             log_ids: HashSet::default(),
@@ -70,10 +75,11 @@ impl Run {
         let mut is_news = false;
         let mut approvals = Vec::new();
         for observation in &commit.observations {
-            is_news |= match observation {
-                Observation::Span(span) => self.apply_span(span, at),
-                Observation::Log(log) => self.apply_log(log, at),
-                Observation::Control(record) => {
+            is_news |= match (observation, connectors::read(observation)) {
+                (_, Some(account)) => self.apply_account(&account, observation, at),
+                (Observation::Span(span), _) => self.apply_span(span, at),
+                (Observation::Log(log), _) => self.apply_log(log, at),
+                (Observation::Control(record), _) => {
                     approvals.extend(self.apply_control(record, at));
                     true
                 }
@@ -81,6 +87,10 @@ impl Run {
             self.observations += 1;
         }
         if is_news {
+            if let Some(session) = &mut self.session {
+                session.settle(&mut self.forest, &mut self.names, &self.prices, at);
+                self.control.stop.take_if(|stop| session.last_asked_at() > Some(stop.requested_at));
+            }
             self.emit_rows(at);
             for approval in approvals {
                 let is_pending = approval.status == ApprovalStatus::Pending;
@@ -91,6 +101,11 @@ impl Run {
             }
             self.emit_summary(at);
         }
+    }
+
+    /// Present if the run is a coding agent's.
+    pub fn session(&self) -> Option<&Session> {
+        self.session.as_deref()
     }
 
     pub fn key(&self) -> &RunKey {
@@ -133,6 +148,9 @@ impl Run {
 
     /// The numbers of the observations behind a row: the one that it shows, its other reports, then its logs.
     pub fn observations_of(&self, id: SpanId) -> Vec<u32> {
+        if let Some(numbers) = self.session().and_then(|session| session.observations_of(id)) {
+            return numbers;
+        }
         let own = self.forest.find(id).map(|node| node.observation);
         let others = self.other_reports.get(&id).into_iter().flatten().copied();
         let logs = self.logs.get(&id).into_iter().flat_map(|logs| &logs.records);
@@ -154,7 +172,10 @@ impl Run {
     /// Roughly what this run holds in memory.
     pub fn approximate_bytes(&self) -> usize {
         let approvals: usize = self.approvals().map(|approval| 500 + approval.action.len()).sum();
-        4000 + 800 * (self.forest.nodes.len() + self.logs.len()) + 450 * self.events.retained() + approvals
+        4000 + 800 * (self.forest.nodes.len() + self.logs.len())
+            + 450 * self.events.retained()
+            + approvals
+            + self.session().map_or(0, Session::approximate_bytes)
     }
 
     /// Whether a span, or with `None` the run, has yet to end.
@@ -170,7 +191,15 @@ impl Run {
         let (status, end) = self.forest.totals.deciding_roots().outcome()?;
         // Most frameworks report their own cancellation as an error.
         let was_told_to_stop = self.control.stop.as_ref().is_some_and(|stop| stop.delivered_at.is_some());
-        Some((if status == RunStatus::Failed && was_told_to_stop { RunStatus::Stopped } else { status }, end))
+        // A coding agent that is stopped exits as usual.
+        let is_cut_short = status == RunStatus::Failed || self.session.is_some();
+        Some((if is_cut_short && was_told_to_stop { RunStatus::Stopped } else { status }, end))
+    }
+
+    fn apply_account(&mut self, account: &Account, observation: &Observation, at: Timestamp) -> bool {
+        let is_start = matches!(observation, Observation::Span(span) if span.end.is_none());
+        let session = self.session.get_or_insert_with(|| Box::new(Session::new(self.key.id, account.connector)));
+        session.add(account, (self.observations, is_start), at, &mut self.names)
     }
 
     fn apply_span(&mut self, record: &SpanRecord, at: Timestamp) -> bool {
@@ -277,12 +306,13 @@ impl Run {
     fn summarise(&self, last_received_at: Timestamp) -> AgentRun {
         let (totals, headline) = (&self.forest.totals, &self.headline);
         let figures = totals.figures();
-        let started_at = headline.started_at.unwrap_or(last_received_at);
+        let started_at =
+            self.session().and_then(Session::started_at).or(headline.started_at).unwrap_or(last_received_at);
         let ended_at = self.outcome().map(|(_, end)| end);
         let root = totals.deciding_roots().by_start.first().and_then(|(_, id)| self.forest.facts(*id));
         let name = root.map(|root| root.label.clone()).filter(|label| !label.is_empty());
         let roots = totals.roots.iter().flat_map(|roots| &roots.by_start);
-        AgentRun {
+        let run = AgentRun {
             id: self.key.id,
             project_id: self.key.project.clone(),
             workflow_name: (name.or_else(|| headline.agent.get()).or_else(|| headline.service.get()))
@@ -317,6 +347,18 @@ impl Run {
             stop: self.control.stop.clone(),
             retry: self.control.retry.clone(),
             retry_of: self.control.retry_of,
+            session: None,
+        };
+        let Some(session) = self.session() else { return run };
+        AgentRun {
+            workflow_name: session.first_prompt().unwrap_or_else(|| session.name()),
+            source: RunSource::CodingAgent,
+            session_id: session.id.clone(),
+            service: Some(session.name()),
+            agent: Some(session.name()),
+            first_prompt: session.first_prompt(),
+            session: session.summary().map(Box::new),
+            ..run
         }
     }
 }

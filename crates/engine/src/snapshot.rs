@@ -66,7 +66,7 @@ impl Rows {
             let start_ms = facts.start.unix_ms();
             columns.start_step_ms.push(start_ms - std::mem::replace(&mut previous_ms, start_ms));
             columns.start_ns.push((facts.start.0 % 1_000_000) as u32);
-            columns.duration_ms.push(facts.end.map_or(-1.0, |end| end.ms_since(facts.start)));
+            columns.duration_ms.push(facts.duration_ms().unwrap_or(if facts.is_instant { -2.0 } else { -1.0 }));
             columns.summary.push(facts.summary.as_ref().unwrap_or(&no_summary).clone());
             let tokens = facts.usage.as_ref().filter(|_| counts_usage).and_then(|usage| usage.total());
             columns.tokens.push(tokens.map_or(-1, |tokens| tokens as i64));

@@ -7,6 +7,7 @@ mod failure;
 mod guard;
 mod metrics;
 mod pipeline;
+mod policy_file;
 mod reading;
 mod routes;
 mod server;
@@ -15,6 +16,7 @@ mod settings;
 use std::sync::Arc;
 
 pub use data_folder::{DataFolder, Secret, random_hex};
+pub use policy_file::PolicyFile;
 pub use routes::openapi;
 pub use runtower_engine::UserPrice;
 pub use runtower_redact::Settings as RedactionSettings;
@@ -29,6 +31,7 @@ struct App {
     access: access::Access,
     pipeline: Arc<pipeline::Pipeline>,
     leases: control::Leases,
+    policy: PolicyFile,
     metrics: metrics::Metrics,
     /// Becomes true when streams and long polls must end.
     closing: tokio::sync::watch::Sender<bool>,

@@ -15,7 +15,7 @@ use runtower_redact::Redactor;
 use runtower_store::Store;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use crate::{App, DataFolder, Settings, access::Access, control, pipeline::Pipeline, routes};
+use crate::{App, DataFolder, PolicyFile, Settings, access::Access, control, pipeline::Pipeline, routes};
 
 const DEFAULT_GRPC_PORT: u16 = 4317;
 const SHORTEST_TOKEN: usize = 8;
@@ -29,6 +29,8 @@ pub enum StartError {
     Listen(SocketAddr, io::Error, &'static str),
     #[error("{0}")]
     Setting(&'static str),
+    #[error("cannot read the policy in {0}")]
+    Policy(String),
     #[error(transparent)]
     Store(#[from] runtower_store::Error),
     #[error(transparent)]
@@ -52,6 +54,8 @@ impl Server {
         let (redactor, prices) = (Redactor::new(&settings.redaction)?, Prices::new(&settings.prices)?);
         let folder_error = |error| StartError::DataFolder(settings.data_dir.clone(), error);
         let folder = DataFolder::create(&settings.data_dir).map_err(folder_error)?;
+        let policy = PolicyFile::in_folder(&settings.data_dir);
+        policy.read().map_err(StartError::Policy)?;
         let store = Store::open(&settings.data_dir)?;
         let access = Access::new(&settings, &folder).map_err(folder_error)?;
 
@@ -79,6 +83,7 @@ impl Server {
             settings,
             access,
             leases: control::Leases::default(),
+            policy,
             metrics: Default::default(),
             closing: Default::default(),
         });

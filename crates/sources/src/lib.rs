@@ -1,5 +1,6 @@
 //! Turns what senders send into observations, and reads observations by each convention. No I/O.
 
+pub mod connectors;
 pub mod content;
 pub mod conventions;
 pub mod json;

@@ -3,14 +3,14 @@
 use std::{hash::BuildHasher, sync::Arc, time::Instant};
 
 use foldhash::HashMap;
-use runtower_model::{Commit, Origin, RunKey};
+use runtower_model::{Commit, Origin, RunId, RunKey};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::{
     Result, Store,
     codec::{self, PieceSink},
-    database,
+    database, routes,
 };
 
 /// Heads are forgotten a generation at a time. A forgotten head only means that a message may be stored again.
@@ -23,6 +23,8 @@ pub struct Append {
     pub commit: Commit,
     /// The append is refused if it would make the log longer than this.
     pub most_observations: u32,
+    /// Runs of the same project that this one replaces. The commit must hold all of their observations.
+    pub adopts: Vec<RunId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,7 +87,7 @@ impl Writer {
         let mut results = Vec::new();
         let (mut observations, mut pieces, mut last_origin) = (Vec::new(), Vec::new(), None);
         let appended_at = Instant::now();
-        for Append { key, commit, most_observations } in appends {
+        for Append { key, commit, most_observations, adopts } in appends {
             let [heads, older_heads] = &mut self.heads;
             if !heads.contains_key(key) {
                 let head = older_heads.remove(key).filter(|head| head.pieces.len() < ENTRIES_PER_GENERATION / 2);
@@ -113,6 +115,13 @@ impl Writer {
             let unsealed = self.unsealed.entry(head.run).or_insert(Unsealed { appended_at, bytes: 0, blocks: 0 });
             let bytes = unsealed.bytes + observations.len() + pieces.len();
             *unsealed = Unsealed { appended_at, bytes, blocks: unsealed.blocks + 1 };
+            for id in adopts {
+                let adopted = RunKey { project: key.project.clone(), id: *id };
+                self.heads.iter_mut().for_each(|heads| _ = heads.remove(&adopted));
+                routes::redirect(&transaction, &adopted, key.id)?
+                    .into_iter()
+                    .for_each(|run| _ = self.unsealed.remove(&run));
+            }
             results.push(Appended::At(first));
         }
         drop(insert);

@@ -6,6 +6,7 @@ mod codec;
 mod database;
 mod error;
 mod read;
+mod routes;
 mod run_list;
 mod seal;
 

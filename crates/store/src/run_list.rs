@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr, sync::Arc};
 
 use runtower_model::{
     Project, RunKey, Timestamp,
-    api::{ActivityBucket, AgentRun, RunActivity, RunFacets, RunFilter, RunSort, RunStatus, SortOrder},
+    api::{ActivityBucket, AgentRun, RunActivity, RunFacets, RunFilter, RunSort, RunSource, RunStatus, SortOrder},
 };
 use rusqlite::{Connection, TransactionBehavior, params_from_iter, types::Value};
 
@@ -21,6 +21,8 @@ pub struct Summary {
     pub run: Arc<AgentRun>,
     /// How much of the log it covers.
     pub observations: u32,
+    /// Those that have not been saved before.
+    pub anchors: Vec<u64>,
 }
 
 #[derive(Debug)]
@@ -155,10 +157,11 @@ impl Store {
     pub fn run_facets(&self, project: Option<&Project>, epoch: u32) -> Result<RunFacets> {
         self.readers.read(|connection| {
             let mut query = connection.prepare_cached(
-                "SELECT DISTINCT coalesce(service, ''), coalesce(agent, ''), models FROM run_index
+                "SELECT DISTINCT coalesce(service, ''), coalesce(agent, ''), models, coalesce(folder, ''), coalesce(branch, '')
+                 FROM run_index
                  WHERE epoch = ?1 AND (?2 IS NULL OR project = ?2)",
             )?;
-            let mut facets: [BTreeSet<String>; 3] = Default::default();
+            let mut facets: [BTreeSet<String>; 5] = Default::default();
             let mut rows = query.query((epoch, project.map(Project::as_str)))?;
             while let Some(row) = rows.next()? {
                 for (column, facet) in facets.iter_mut().enumerate() {
@@ -170,8 +173,8 @@ impl Store {
                     );
                 }
             }
-            let [services, agents, models] = facets.map(|facet| facet.into_iter().take(MOST_FACET_VALUES).collect());
-            Ok(RunFacets { services, agents, models })
+            let [services, agents, models, folders, branches] = facets.map(|facet| facet.into_iter().take(MOST_FACET_VALUES).collect());
+            Ok(RunFacets { services, agents, models, folders, branches })
         })
     }
 
@@ -193,12 +196,17 @@ impl Store {
 
 fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for Summary { run, observations } in summaries {
+    for Summary { run, observations, anchors } in summaries {
         let Some(number) = database::run_number(&transaction, &RunKey { project: run.project_id.clone(), id: run.id })?
         else {
             continue;
         };
-        let id = run.id.to_string();
+        for anchor in anchors {
+            transaction
+                .prepare_cached("INSERT OR IGNORE INTO anchors VALUES (?, ?)")?
+                .execute((*anchor as i64, number))?;
+        }
+        let (id, session) = (run.id.to_string(), run.session.as_deref());
         let optional = [&run.first_prompt, &run.service, &run.agent, &run.session_id].into_iter().flatten();
         let words: Vec<&str> = optional.map(|name| &**name).chain([&*run.workflow_name, &id]).collect();
         let models: Vec<&str> = run.models.iter().map(|name| &**name).collect();
@@ -206,14 +214,14 @@ fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Resul
         let figure = |value: Option<f64>| value.map_or(-1, |value| value as i64);
         transaction
             .prepare_cached(
-                "INSERT OR REPLACE INTO run_index VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO run_index VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?
             .execute(rusqlite::params![
                 number,
                 epoch,
                 observations,
                 run.project_id.as_str(),
-                status_name(run.status),
+                status_name(run),
                 run.counts.pending_approvals as i64,
                 nanoseconds(run.started_at),
                 figure(run.duration_ms.map(|ms| ms * 1e3)),
@@ -224,6 +232,8 @@ fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Resul
                 run.service.as_deref(),
                 run.agent.as_deref(),
                 run.session_id.as_deref(),
+                session.and_then(|session| session.folder.as_deref()),
+                session.and_then(|session| session.branch.as_deref()),
                 format!("{SEPARATOR}{}{SEPARATOR}", models.join(SEPARATOR)),
                 words.join(SEPARATOR).to_lowercase(),
             ])?;
@@ -241,12 +251,14 @@ struct Conditions {
 
 impl Conditions {
     fn of(filter: &RunFilter) -> Result<Self> {
-        let mut conditions = Self { sql: "TRUE".into(), values: Vec::new() };
+        let mut conditions = Self { sql: "status != 'unlisted'".into(), values: Vec::new() };
         let text = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let tests = [
             ("project = ?", filter.project_id.as_ref().map(|project| project.to_string().into())),
             ("service = ?", text(&filter.service).map(Value::from)),
             ("agent = ?", text(&filter.agent).map(Value::from)),
+            ("folder = ?", text(&filter.folder).map(Value::from)),
+            ("branch = ?", text(&filter.branch).map(Value::from)),
             ("session = ?", text(&filter.session_id).map(Value::from)),
             ("instr(models, ?)", text(&filter.model).map(|model| format!("{SEPARATOR}{model}{SEPARATOR}").into())),
             ("instr(words, ?)", text(&filter.q).map(|words| words.trim().to_lowercase().into())),
@@ -275,8 +287,10 @@ impl Conditions {
     }
 }
 
-fn status_name(status: RunStatus) -> &'static str {
-    match status {
+fn status_name(run: &AgentRun) -> &'static str {
+    match run.status {
+        // A coding agent's internal spans are not listed while they wait to be tied to a session.
+        _ if run.source == RunSource::CodingAgent && run.session.is_none() => "unlisted",
         RunStatus::Running => "running",
         RunStatus::Completed => "completed",
         RunStatus::Failed => "failed",

@@ -50,6 +50,8 @@ CREATE TABLE run_index (
     service      TEXT,
     agent        TEXT,
     session      TEXT,
+    folder       TEXT,
+    branch       TEXT,
     models       TEXT NOT NULL,
     words        TEXT NOT NULL
 ) STRICT;
@@ -62,3 +64,18 @@ CREATE TABLE run_summaries (
     run     INTEGER PRIMARY KEY,
     summary TEXT NOT NULL
 ) STRICT;
+
+-- Work that was a run of its own, or could have been, until it was shown to be part of another.
+CREATE TABLE routes (
+    id      BLOB NOT NULL,
+    project TEXT NOT NULL,
+    run     BLOB NOT NULL,
+    PRIMARY KEY (id, project)
+) STRICT, WITHOUT ROWID;
+
+-- Derived: hashes of the ids that a coding agent's records carry.
+CREATE TABLE anchors (
+    hash INTEGER NOT NULL,
+    run  INTEGER NOT NULL,
+    PRIMARY KEY (hash, run)
+) STRICT, WITHOUT ROWID;

@@ -95,6 +95,10 @@ impl Store {
         let mut writer = self.writer.lock();
         let transaction = writer.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for Sealed { run, end, blocks, .. } in runs {
+            // It may have been adopted since it was read.
+            if !transaction.prepare_cached("SELECT 1 FROM runs WHERE number = ?")?.exists([run])? {
+                continue;
+            }
             let execute = |sql| transaction.prepare_cached(sql)?.execute((run, end));
             execute("DELETE FROM fresh_blocks WHERE run = ? AND first_observation < ?")?;
             // Fresh blocks are what tells a restart that a summary may be behind.

@@ -109,7 +109,7 @@ fn tools(outline: &Outline) -> Vec<ToolFigures> {
             let (tool, _) = tools.entry(name).or_insert_with_key(blank);
             tool.calls += 1;
             tool.failures += u64::from(facts.status == SpanStatus::Failed);
-            *tool.duration_ms.get_or_insert(0.0) += facts.end.map_or(0.0, |end| end.ms_since(facts.start));
+            tool.duration_ms = tool.duration_ms.into_iter().chain(facts.duration_ms()).reduce(|sum, ms| sum + ms);
         }
     }
     for name in outline.calls().flat_map(|(_, facts)| &facts.requested_tools) {

@@ -15,7 +15,7 @@ use runtower_model::{
 
 pub use self::tool_links::ToolLinks;
 use self::{critical_path::Path, outline::Outline};
-use crate::Rows;
+use crate::{Rows, facts::Facts, forest::Index};
 
 /// Everything derived from one state of a run. It can outlive that state, and says which it was.
 #[derive(Debug)]
@@ -23,8 +23,8 @@ pub struct Analysis {
     pub insights: RunInsights,
     /// The call before the one in the cache-miss finding, and that call.
     pub cache_miss: Option<(SpanId, SpanId)>,
-    /// Model calls in time order.
-    pub calls: Vec<SpanId>,
+    /// The rows that make up the conversation, in time order.
+    pub steps: Vec<SpanId>,
     previous_calls: HashMap<SpanId, SpanId>,
     pub tool_links: ToolLinks,
     path: Path,
@@ -36,11 +36,16 @@ impl Analysis {
         let path = Path::of(&outline);
         let (findings, cache_miss) = findings::find(&outline, &path);
         let (agents, models, tools) = breakdown::of(&outline);
+        // A coding agent does not report what its model was sent, so its prompts and tools tell the story too.
+        let is_step = |(index, facts): &(Index, &Facts)| match rows.summary.session {
+            Some(_) => facts.input.or(facts.output).is_some(),
+            None => outline.nodes[*index as usize].is_model_call(),
+        };
         let ids = |(previous, call)| (outline.id(previous), outline.id(call));
         Self {
             insights: RunInsights { sequence: rows.sequence, findings, agents, models, tools },
             cache_miss: cache_miss.map(ids),
-            calls: outline.calls().map(|(index, _)| outline.id(index)).collect(),
+            steps: outline.rows().filter(is_step).map(|(index, _)| outline.id(index)).collect(),
             previous_calls: outline.consecutive_calls().map(ids).map(|(previous, call)| (call, previous)).collect(),
             tool_links: ToolLinks::of(&outline),
             path,

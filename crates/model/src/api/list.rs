@@ -19,6 +19,9 @@ pub struct RunFilter {
     pub agent: Option<String>,
     pub session_id: Option<String>,
     pub model: Option<String>,
+    /// A coding agent's working folder.
+    pub folder: Option<String>,
+    pub branch: Option<String>,
     /// Runs that started at or after this time.
     pub from: Option<Timestamp>,
     /// Runs that started before this time.
@@ -91,6 +94,8 @@ pub struct RunFacets {
     pub services: Vec<String>,
     pub agents: Vec<String>,
     pub models: Vec<String>,
+    pub folders: Vec<String>,
+    pub branches: Vec<String>,
 }
 
 /// Hits in names, errors and payloads, newest run first. A page can be short, or empty, and still have a next one.

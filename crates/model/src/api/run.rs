@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{RetryRequest, StopRequest};
+use super::{CodingSession, RetryRequest, StopRequest};
 use crate::{Name, Project, RunId, SpanId, Timestamp, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -50,6 +50,8 @@ pub struct AgentRun {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_prompt: Option<Name>,
     pub models: Vec<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<Box<CodingSession>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<StopRequest>,
     /// The newest retry of this run.
@@ -118,4 +120,6 @@ pub enum RunSource {
     Sdk,
     /// The scripted agent of `runtower demo`.
     Demo,
+    /// See `session`.
+    CodingAgent,
 }

@@ -41,7 +41,7 @@ pub struct SpanColumns {
     pub start_step_ms: Vec<u64>,
     /// The nanoseconds within that millisecond.
     pub start_ns: Vec<u32>,
-    /// -1 for a row that has not ended.
+    /// -1 for a row that has not ended; -2 for one that ended at its start time, after a duration that is not known.
     pub duration_ms: Vec<f64>,
     /// Empty for a row without one.
     pub summary: Vec<Name>,

@@ -50,6 +50,7 @@ pub struct Span {
     pub started_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
+    /// Absent on a row that has ended if its source gives only the moment at which it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<f64>,
     /// One line cut from the error, the main argument or the reply.
@@ -88,6 +89,13 @@ pub struct RowAttributes {
     pub tool: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<Name>,
+    /// For a coding agent's tool: its family, whom its message is for, and its host or `mcp:` server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub family: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<Name>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -39,7 +39,7 @@ fn runs_filter_and_sort() {
     }
     assert_eq!(
         server.get("run-facets"),
-        json!({"services": ["shop"], "agents": ["refund", "triage"], "models": ["gpt-4o", "gpt-4o-mini"]})
+        json!({"services": ["shop"], "agents": ["refund", "triage"], "models": ["gpt-4o", "gpt-4o-mini"], "folders": [], "branches": []})
     );
     let activity = server.get("run-activity");
     assert_eq!(

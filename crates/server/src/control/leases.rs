@@ -23,6 +23,8 @@ use crate::{
 const LONGEST_WAIT_SECONDS: f64 = 30.0;
 /// Long enough for the process to send its next request.
 const GRACE: Duration = Duration::from_secs(5);
+/// As long as a tool or a model call may reasonably take between two hooks.
+const HOOK_LEASE: Duration = Duration::from_secs(600);
 const MOST_RUNS: usize = 10_000;
 
 type Process = (Project, String);
@@ -47,13 +49,24 @@ pub struct Attached {
 }
 
 impl Leases {
-    pub fn attached(&self, key: &RunKey) -> Attached {
+    pub fn attached(&self, run: &Run) -> Attached {
+        // Between turns no hook will come to carry a stop.
+        if run.summary().session.as_ref().is_some_and(|session| session.idle) {
+            return Attached::default();
+        }
+        let key = run.key();
         let (held, now) = (self.held.lock(), Instant::now());
         let live = held.iter().filter(|((project, _), held)| *project == key.project && held.until > now);
         live.fold(Attached::default(), |attached, (_, held)| Attached {
             can_stop: attached.can_stop || held.stoppable.contains(&key.id),
             can_retry: attached.can_retry || held.retryable.contains(&key.id),
         })
+    }
+
+    /// A coding agent is attached for as long as its hooks keep coming.
+    pub(super) fn hold_for_hooks(&self, key: &RunKey) {
+        let lease = Lease { stoppable: vec![key.id], retryable: Vec::new(), received: Vec::new(), wait_seconds: 0.0 };
+        self.hold(&(key.project.clone(), format!("hooks/{}", key.id)), &lease, Instant::now() + HOOK_LEASE);
     }
 
     /// Makes the outbox match the run's log.
@@ -148,7 +161,7 @@ pub async fn renew(app: &Arc<App>, process: Process, lease: Lease) -> Result<Lea
     }
 }
 
-async fn confirm(
+pub(super) async fn confirm(
     app: &Arc<App>,
     slot: &Arc<crate::pipeline::Slot>,
     ReceivedCommand { command_id, .. }: ReceivedCommand,

@@ -1,6 +1,7 @@
 //! Approvals, stop and retry: judging each command once, at the head of its run's log, and getting it to the agent.
 
 mod approvals;
+mod hooks;
 mod leases;
 mod operator;
 mod previews;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 pub use approvals::{answer, ask, resume_approvals, withdraw};
 use foldhash::HashMap;
+pub use hooks::{Delivery, deliver_hook};
 pub use leases::{Leases, renew};
 pub use operator::{decide, retry, stop};
 pub use previews::{Previews, receive_text};
@@ -73,7 +75,7 @@ impl Head {
 }
 
 pub fn capabilities(app: &App, run: &Run, reader: Reader) -> RunCapabilities {
-    let (summary, attached) = (run.summary(), app.leases.attached(run.key()));
+    let (summary, attached) = (run.summary(), app.leases.attached(run));
     let can_operate = reader.can_operate();
     RunCapabilities {
         can_stop: can_operate && attached.can_stop && summary.status == RunStatus::Running,

@@ -31,14 +31,20 @@ pub async fn decide(
 }
 
 pub async fn stop(app: &Arc<App>, slot: &Arc<Slot>, by: Operator, asked: StopCommand) -> Result<CommandAccepted> {
-    let (command, is_attached) = (stored(by, &asked.idempotency_key)?, app.leases.attached(&slot.key).can_stop);
-    submit(app, slot, command, None, move |run, command| run.judge_stop(&asked, is_attached, command)).await
+    let (command, shared) = (stored(by, &asked.idempotency_key)?, app.clone());
+    submit(app, slot, command, None, move |run, command| {
+        run.judge_stop(&asked, shared.leases.attached(run).can_stop, command)
+    })
+    .await
 }
 
 pub async fn retry(app: &Arc<App>, slot: &Arc<Slot>, by: Operator, asked: RetryCommand) -> Result<CommandAccepted> {
-    let (command, is_attached) = (stored(by, &asked.idempotency_key)?, app.leases.attached(&slot.key).can_retry);
+    let (command, shared) = (stored(by, &asked.idempotency_key)?, app.clone());
     let new_run = random_hex(16).parse().expect("16 random bytes are a run id");
-    submit(app, slot, command, None, move |run, command| run.judge_retry(&asked, is_attached, new_run, command)).await
+    submit(app, slot, command, None, move |run, command| {
+        run.judge_retry(&asked, shared.leases.attached(run).can_retry, new_run, command)
+    })
+    .await
 }
 
 fn stored(by: Operator, key: &str) -> Result<StoredCommand> {

@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use runtower_engine::Run;
-use runtower_model::{Commit, Observation, Project, RunKey, Timestamp};
+use runtower_model::{Commit, Observation, Project, RunId, RunKey, Timestamp};
 use runtower_sources::{
+    connectors::{self, Route},
     conventions,
     otlp::{self, Encoding, Rejections, Signal},
 };
@@ -25,6 +26,12 @@ pub struct Ingested {
     pub rejections: Rejections,
 }
 
+/// Redacted records. A coding agent's still have to follow the routes to their session.
+struct Prepared {
+    appends: Vec<Append>,
+    routed: Vec<(Route, Observation)>,
+}
+
 impl Pipeline {
     /// Returns once every accepted record is on disk.
     pub async fn ingest(
@@ -35,55 +42,104 @@ impl Pipeline {
         admission: Admission,
     ) -> Result<Ingested> {
         let is_small = body.len() <= INLINE_BYTES;
-        let (appends, mut rejections) =
-            self.compute(is_small, move |pipeline| pipeline.prepare(&project, signal, encoding, body)).await?;
-        let offered: usize = appends.iter().map(|append| append.commit.observations.len()).sum();
-        let undecodable = rejections.count;
-        if offered > 0 {
-            let store = self.store_all(appends, Arc::new(admission), is_small, &mut rejections);
-            let late = |_| Failure::Unavailable("the store is not keeping up; try again".into());
-            tokio::time::timeout(STORE_TIMEOUT, store).await.map_err(late)??;
-        }
-        Ok(Ingested { accepted: offered as u64 - (rejections.count - undecodable), rejections })
+        let decode = self.compute(is_small, {
+            let project = project.clone();
+            move |pipeline| {
+                let decoded = otlp::decode(signal, encoding, body, pipeline.limits.max_json_depth);
+                let batch = decoded.map_err(|error| Failure::Invalid(error.to_string()))?;
+                Ok((batch.records.len() as u64, pipeline.prepare(&project, batch.records), batch.rejections))
+            }
+        });
+        let (offered, prepared, mut rejections) = decode.await?;
+        let over_limit = self.store(project, prepared, admission, is_small).await?;
+        rejections.add(over_limit.count, || over_limit.first_reason.clone());
+        Ok(Ingested { accepted: offered - over_limit.count, rejections })
     }
 
-    fn prepare(
-        &self,
-        project: &Project,
-        signal: Signal,
-        encoding: Encoding,
-        body: Bytes,
-    ) -> Result<(Vec<Append>, Rejections)> {
-        let decoded = otlp::decode(signal, encoding, body, self.limits.max_json_depth);
-        let mut batch = decoded.map_err(|error| Failure::Invalid(error.to_string()))?;
-        self.scrubber.scrub(batch.records.iter_mut().map(|(_, observation)| observation));
+    /// Stores a coding agent's hook or transcript rows, and returns the run that the first was addressed to.
+    pub async fn ingest_records(
+        self: &Arc<Self>,
+        project: Project,
+        records: Vec<Observation>,
+        admission: Admission,
+    ) -> Result<Option<RunId>> {
+        let (is_small, scope) = (records.len() == 1, project.clone());
+        let prepare = self.compute(is_small, move |pipeline| {
+            Ok(pipeline.prepare(&scope, records.into_iter().map(|record| (None, record)).collect()))
+        });
+        let prepared = prepare.await?;
+        let run = prepared.routed.first().map(|(route, _)| route.run);
+        let over_limit = self.store(project, prepared, admission, is_small).await?;
+        if over_limit.count > 0 { Err(Failure::TooLarge(over_limit.first_reason)) } else { Ok(run) }
+    }
 
+    fn prepare(&self, project: &Project, mut records: Vec<(Option<RunId>, Observation)>) -> Prepared {
+        self.scrubber.scrub(records.iter_mut().map(|(_, observation)| observation));
+        let mut routed = Vec::new();
+        let unrouted = records.into_iter().filter_map(|(trace, mut observation)| {
+            match (connectors::route(trace, &mut observation), trace, &observation) {
+                (Some(route), ..) => {
+                    routed.push((route, observation));
+                    None
+                }
+                (None, None, Observation::Log(log)) => Some((otlp::service_log_run(log), observation)),
+                (None, trace, _) => Some((trace?, observation)),
+            }
+        });
+        Prepared { appends: self.group(project, unrouted), routed }
+    }
+
+    /// One commit for each run.
+    pub(super) fn group(&self, project: &Project, records: impl Iterator<Item = (RunId, Observation)>) -> Vec<Append> {
         let received_at = Timestamp::now();
         let (mut appends, mut positions) = (Vec::new(), HashMap::default());
-        for (id, observation) in batch.records {
-            let id = match (id, &observation) {
-                (Some(id), _) => id,
-                (None, Observation::Log(log)) => otlp::service_log_run(log),
-                (None, _) => continue,
-            };
+        for (id, observation) in records {
             let position = *positions.entry(id).or_insert_with(|| {
                 let (key, commit) =
                     (RunKey { project: project.clone(), id }, Commit { received_at, observations: Vec::new() });
-                appends.push(Append { key, commit, most_observations: self.limits.max_spans_per_run });
+                appends.push(Append {
+                    key,
+                    commit,
+                    most_observations: self.limits.max_spans_per_run,
+                    adopts: Vec::new(),
+                });
                 appends.len() - 1
             });
             appends[position].commit.observations.push(observation);
         }
-        Ok((appends, batch.rejections))
+        appends
     }
 
-    async fn store_all(
+    async fn store(
+        self: &Arc<Self>,
+        project: Project,
+        prepared: Prepared,
+        admission: Admission,
+        is_small: bool,
+    ) -> Result<Rejections> {
+        let admission = Arc::new(admission);
+        let store = async {
+            let mut rejections = self.store_all(prepared.appends, admission.clone(), is_small).await?;
+            if !prepared.routed.is_empty() {
+                let more = self.store_routed(project, prepared.routed, admission).await?;
+                rejections.add(more.count, || more.first_reason);
+            }
+            Ok(rejections)
+        };
+        let late = |_| Failure::Unavailable("the store is not keeping up; try again".into());
+        tokio::time::timeout(STORE_TIMEOUT, store).await.map_err(late)?
+    }
+
+    pub(super) async fn store_all(
         self: &Arc<Self>,
         appends: Vec<Append>,
         admission: Arc<Admission>,
         is_small: bool,
-        rejections: &mut Rejections,
-    ) -> Result<()> {
+    ) -> Result<Rejections> {
+        let mut rejections = Rejections::default();
+        if appends.is_empty() {
+            return Ok(rejections);
+        }
         let written = self.write(appends, Some(admission.clone())).await?;
         let fold = self.compute(is_small, move |_| {
             written.slots.iter().for_each(|slot| slot.fold_if_ready());
@@ -109,7 +165,7 @@ impl Pipeline {
                 self.write(vec![append], Some(admission.clone())).await?;
             }
         }
-        Ok(())
+        Ok(rejections)
     }
 
     /// No more large requests are worked on at once than there are cores, which bounds their decoded size too.
@@ -131,6 +187,8 @@ fn keep_within_limit(run: &Run, observations: &mut Vec<Observation>, limit: u32)
     let summary = (run.observations() > 0).then(|| run.summary());
     let mut lacks_root = summary.is_none_or(|summary| summary.root_span_ids.is_empty());
     let (spans, logs) = summary.map_or((0, 0), |summary| (summary.counts.spans, summary.counts.logs));
+    // A session's records are not counted as spans or logs, so its log's length is what is limited.
+    let (spans, logs) = run.session().map_or((spans, logs), |_| (run.observations().into(), run.observations().into()));
     let (mut span_room, mut log_room) = (u64::from(limit).saturating_sub(spans), u64::from(limit).saturating_sub(logs));
     let take_room = |room: &mut u64| room.checked_sub(1).map(|left| *room = left).is_some();
     let mut admitted = HashSet::default();

@@ -3,6 +3,7 @@
 //! Requests decode and redact side by side. One thread appends, joining all that wait into one synced transaction.
 //! Another keeps the run list current and memory within its budget, and a third seals quiet runs.
 
+mod adoption;
 mod ingest;
 mod slot;
 mod upkeep;
@@ -43,6 +44,8 @@ pub struct Pipeline {
     behind: Mutex<HashMap<RunKey, Arc<Slot>>>,
     /// Held while the list is brought up to date. It starts with what an earlier process left undone unread.
     deriving: Mutex<upkeep::Backlog>,
+    /// Shared while records follow the routes, and exclusive while a route is added.
+    routing: tokio::sync::RwLock<()>,
     jobs: mpsc::Sender<writer::Job>,
     /// One permit for each KiB that may wait for the writer.
     queue: Arc<Semaphore>,
@@ -73,6 +76,7 @@ impl Pipeline {
             slots: Mutex::default(),
             behind: Mutex::default(),
             deriving: Mutex::default(),
+            routing: Default::default(),
             jobs,
             queue: Arc::new(Semaphore::new(limits.max_queue_bytes.max(2 * limits.max_request_bytes + (1 << 20)) >> 10)),
             decoders: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
@@ -112,13 +116,17 @@ impl Pipeline {
         self.blocking(move |pipeline| read(&*pipeline.existing(&slot)?)).await
     }
 
-    /// Without a project, the id means the first run that was stored under it.
+    /// Without a project, the id means the first run that was stored under it. An adopted run's leads to its adopter.
     pub async fn find(self: &Arc<Self>, id: RunId, project: Option<Project>) -> Result<Arc<Slot>> {
-        let project = match project {
-            Some(project) => Some(project),
-            None => self.blocking(move |pipeline| Ok(pipeline.store.projects_with(id)?.into_iter().next())).await?,
-        };
-        Ok(self.slot(&RunKey { project: project.ok_or(Failure::NotFound("run"))?, id }))
+        self.blocking(move |pipeline| {
+            let mut holders = pipeline.store.projects_with(id)?.into_iter();
+            let key = match holders.find(|holder| project.as_ref().is_none_or(|project| project == holder)) {
+                Some(project) => Some(RunKey { project, id }),
+                None => pipeline.store.follow_routes(project.as_ref(), &[id])?.pop().flatten(),
+            };
+            Ok(pipeline.slot(&key.ok_or(Failure::NotFound("run"))?))
+        })
+        .await
     }
 
     /// Applies today's rules to what was stored under others.

@@ -36,6 +36,8 @@ pub struct Slot {
     analysis: Mutex<Option<Arc<Analysis>>>,
     inbox: Mutex<Inbox>,
     bytes: AtomicUsize,
+    /// How many of its session's anchors are in the store.
+    pub(super) saved_anchors: AtomicUsize,
 }
 
 struct Inbox {
@@ -103,12 +105,21 @@ impl Pipeline {
             commands: Mutex::default(),
             previews: Mutex::default(),
             bytes: run.approximate_bytes().into(),
+            saved_anchors: 0.into(),
             run: Mutex::new(run),
             analysis: Mutex::default(),
             inbox: Mutex::new(Inbox { commits: VecDeque::new(), must_load: true, used_at: Instant::now() }),
         });
         slots.insert(key.clone(), slot.clone());
         slot
+    }
+
+    /// Empties an adopted run, so that whoever is following it looks it up again.
+    pub(super) fn forget(&self, key: &RunKey) {
+        let Some(slot) = self.slots.lock().remove(key) else { return };
+        slot.inbox.lock().commits.clear();
+        *slot.run.lock() = Run::new(key.clone(), self.prices.clone());
+        slot.changed.send_replace(());
     }
 
     /// The slot's fold, level with its log. It blocks.

@@ -94,10 +94,25 @@ impl Pipeline {
 
     fn derive(&self, slots: &[Arc<Slot>]) -> Result<()> {
         // One run that cannot be read must not keep the others off the list.
-        let runs = slots.iter().filter_map(|slot| self.existing(slot).ok());
-        let summaries: Vec<_> =
-            runs.map(|run| Summary { run: run.summary().clone(), observations: run.observations() }).collect();
-        if summaries.is_empty() { Ok(()) } else { Ok(self.store.save_summaries(&summaries, self.epoch)?) }
+        let summarise = |slot: &Arc<Slot>| {
+            let run = self.existing(slot).ok()?;
+            let anchors =
+                run.session().and_then(|session| session.anchors.get(slot.saved_anchors.load(Ordering::Relaxed)..));
+            Some(Summary {
+                run: run.summary().clone(),
+                observations: run.observations(),
+                anchors: anchors.unwrap_or_default().to_vec(),
+            })
+        };
+        let (slots, summaries): (Vec<_>, Vec<_>) =
+            slots.iter().filter_map(|slot| Some((slot, summarise(slot)?))).unzip();
+        if !summaries.is_empty() {
+            self.store.save_summaries(&summaries, self.epoch)?;
+        }
+        for (slot, summary) in slots.into_iter().zip(summaries) {
+            slot.saved_anchors.fetch_add(summary.anchors.len(), Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     /// Drops the least recently used runs that nobody holds, until the rest fit the budget.

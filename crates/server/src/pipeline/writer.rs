@@ -49,7 +49,12 @@ impl Pipeline {
         let appends = records.into_iter().filter(|(_, records)| !records.is_empty()).map(|(key, records)| {
             let mut observations: Vec<_> = records.into_iter().map(Observation::Control).collect();
             self.scrubber.scrub(&mut observations);
-            Append { key, commit: Commit { received_at, observations }, most_observations: u32::MAX }
+            Append {
+                key,
+                commit: Commit { received_at, observations },
+                most_observations: u32::MAX,
+                adopts: Vec::new(),
+            }
         });
         let appends: Vec<_> = appends.collect();
         if !appends.is_empty() {

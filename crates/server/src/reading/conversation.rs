@@ -4,7 +4,10 @@ use foldhash::HashMap;
 use runtower_engine::insights::unchanged_messages;
 use runtower_model::{
     SpanId,
-    api::{ConversationPage, ConversationStep, FindingKind, Message, PAYLOAD_PAGE_BYTES, PayloadKind, RunInsights},
+    api::{
+        ConversationPage, ConversationStep, FindingKind, Message, PAYLOAD_PAGE_BYTES, Part, PayloadKind, RunInsights,
+        SpanKind, SpanStatus,
+    },
 };
 
 use super::{Evidence, payload::shorten};
@@ -19,8 +22,8 @@ const MESSAGE_BYTES: usize = 32 << 10;
 pub fn conversation(pipeline: &Pipeline, slot: &Slot, after: Option<SpanId>, limit: usize) -> Result<ConversationPage> {
     let analysis = pipeline.analysis(slot)?;
     let run = pipeline.existing(slot)?;
-    let position = |after| analysis.calls.iter().position(|call| *call == after).ok_or(Failure::CursorExpired);
-    let remaining = &analysis.calls[after.map(position).transpose()?.map_or(0, |position| position + 1)..];
+    let position = |after| analysis.steps.iter().position(|call| *call == after).ok_or(Failure::CursorExpired);
+    let remaining = &analysis.steps[after.map(position).transpose()?.map_or(0, |position| position + 1)..];
     let calls = &remaining[..limit.min(remaining.len())];
     let agent =
         |call| run.row(call).into_iter().chain(run.ancestors(call).take(100)).find_map(|row| row.attributes.agent);
@@ -34,8 +37,14 @@ pub fn conversation(pipeline: &Pipeline, slot: &Slot, after: Option<SpanId>, lim
     let (mut items, mut bytes) = (Vec::new(), 0);
     for (call, agent) in calls.iter().zip(agents) {
         let own = &evidence[call];
-        let (mut input, mut output) = (own.messages(PayloadKind::Input), own.messages(PayloadKind::Output));
-        let previous = analysis.previous_call(*call).map(|previous| evidence[&previous].exchange());
+        let (mut input, mut output) = match own.merged {
+            Some(_) => session_step(own),
+            None => (own.messages(PayloadKind::Input), own.messages(PayloadKind::Output)),
+        };
+        let previous = analysis
+            .previous_call(*call)
+            .filter(|_| own.merged.is_none())
+            .map(|previous| evidence[&previous].exchange());
         let unchanged = unchanged_messages(&previous.unwrap_or_default(), &input);
         analysis.tool_links.link(*call, PayloadKind::Input, &mut input);
         analysis.tool_links.link(*call, PayloadKind::Output, &mut output);
@@ -57,6 +66,41 @@ pub fn conversation(pipeline: &Pipeline, slot: &Slot, after: Option<SpanId>, lim
     }
     let next_cursor = items.last().filter(|_| items.len() < remaining.len()).map(|step| step.span_id.to_string());
     Ok(ConversationPage { items, next_cursor })
+}
+
+/// What one row of a coding session adds to the story.
+fn session_step(step: &Evidence) -> (Vec<Message>, Vec<Message>) {
+    let message =
+        |role: &str, part| Message { role: role.into(), parts: vec![part], finish_reason: None, truncated: false };
+    let text = |kind| {
+        Some(step.content(kind)).filter(|content| !content.is_empty()).map(|content| content.plain(usize::MAX).1)
+    };
+    let (row, span_id) = (&step.row, Some(step.row.id));
+    if row.kind == SpanKind::Tool {
+        let (name, failed) = (row.label.to_string(), row.status == SpanStatus::Failed);
+        let call = Part::ToolCall {
+            id: None,
+            name: name.clone(),
+            arguments: text(PayloadKind::Input).unwrap_or_default(),
+            span_id,
+        };
+        let result = text(PayloadKind::Output).map(|result| Part::ToolResult {
+            id: None,
+            name: Some(name),
+            result,
+            failed,
+            span_id,
+        });
+        return (
+            Vec::new(),
+            [message("assistant", call)].into_iter().chain(result.map(|result| message("tool", result))).collect(),
+        );
+    }
+    // Each tool call is a step of its own.
+    let mut reply = step.content(PayloadKind::Output).messages(false).unwrap_or_default();
+    reply.iter_mut().for_each(|message| message.parts.retain(|part| !matches!(part, Part::ToolCall { .. })));
+    reply.retain(|message| !message.parts.is_empty());
+    (text(PayloadKind::Input).map(|text| message("user", Part::Text { text })).into_iter().collect(), reply)
 }
 
 /// The engine's insights, with a cache miss traced to the message that changed.

@@ -99,7 +99,11 @@ fn source(record: &Observation) -> &'static str {
     match record {
         Observation::Span(span) if conventions::read_span(span).identity(span).2.is_none() => "span start",
         Observation::Span(_) => "span",
-        Observation::Log(_) => "log record",
+        Observation::Log(log) => match log.name() {
+            "hook" => "hook",
+            "transcript" => "transcript row",
+            _ => "log record",
+        },
         Observation::Control(_) => "control record",
     }
 }

@@ -5,6 +5,7 @@ mod detail;
 mod matcher;
 mod payload;
 mod search;
+mod session_row;
 
 pub use conversation::{conversation, insights};
 pub use detail::{detail, raw};
@@ -26,6 +27,8 @@ struct Evidence {
     row: Span,
     /// With when each was received. The one that the row shows is first.
     observations: Vec<(Timestamp, Observation)>,
+    /// For a coding session's row: what its observations come to.
+    merged: Option<SpanRecord>,
 }
 
 impl Evidence {
@@ -36,27 +39,41 @@ impl Evidence {
     /// One read for all, as neighbours share their blocks.
     fn load_all(pipeline: &Pipeline, slot: &Slot, spans: &[SpanId]) -> Result<Vec<Self>> {
         let run = pipeline.existing(slot)?;
-        let rows =
-            spans.iter().map(|span| Ok((run.row(*span).ok_or(Failure::NotFound("span"))?, run.observations_of(*span))));
-        let rows: Vec<_> = rows.collect::<Result<_>>()?;
+        let locate = |span: &SpanId| {
+            let row = run.row(*span).ok_or(Failure::NotFound("span"))?;
+            let content = run
+                .session()
+                .filter(|session| session.observations_of(*span).is_some())
+                .map(|session| session.content_of(*span));
+            let mut numbers = run.observations_of(*span);
+            let sources = content.iter().flatten().flatten().map(|source| source.observation);
+            numbers.extend(sources.filter(|number| !numbers.contains(number)).collect::<Vec<_>>());
+            Ok((row, numbers, content))
+        };
+        let rows: Vec<_> = spans.iter().map(locate).collect::<Result<_>>()?;
         drop(run);
-        let numbers: Vec<u32> = rows.iter().flat_map(|(_, numbers)| numbers).copied().collect();
+        let numbers: Vec<u32> = rows.iter().flat_map(|(_, numbers, _)| numbers).copied().collect();
         let mut stored = pipeline.store.read_log(&slot.key, |log| log.observations(&numbers))?;
         stored.iter_mut().for_each(|stored| pipeline.redact_again(stored));
         let mut stored = stored.into_iter().flat_map(|stored| {
             stored.commit.observations.into_iter().map(move |observation| (stored.commit.received_at, observation))
         });
-        Ok(rows
-            .into_iter()
-            .map(|(row, numbers)| Self { row, observations: stored.by_ref().take(numbers.len()).collect() })
-            .collect())
+        let evidence = rows.into_iter().map(|(row, numbers, content)| {
+            let observations: Vec<_> = stored.by_ref().take(numbers.len()).collect();
+            let record = |wanted| Some(&observations.get(numbers.iter().position(|number| *number == wanted)?)?.1);
+            let merged = content.map(|content| {
+                session_row::as_span(&row, &content, observations.iter().map(|(_, record)| record), record)
+            });
+            Self { row, observations, merged }
+        });
+        Ok(evidence.collect())
     }
 
     fn span(&self) -> Option<&SpanRecord> {
-        match self.observations.first() {
+        self.merged.as_ref().or(match self.observations.first() {
             Some((_, Observation::Span(span))) => Some(span),
             _ => None,
-        }
+        })
     }
 
     /// In time order.
@@ -75,7 +92,7 @@ impl Evidence {
         }
         let own =
             self.span().map(|span| side(conventions::read_span(span), kind)).filter(|content| !content.is_empty());
-        own.unwrap_or_else(|| {
+        own.or(self.merged.as_ref().map(|_| Content::default())).unwrap_or_else(|| {
             Content(self.logs().into_iter().flat_map(|log| side(conventions::read_log(log), kind).0).collect())
         })
     }

@@ -104,13 +104,19 @@ fn scan(pipeline: &Pipeline, runs: &[ListedRun], matcher: &Matcher) -> Result<Ve
 
 /// The run's first `most` hits, in the order of its log.
 fn hits_in(pipeline: &Pipeline, key: &RunKey, matcher: &Matcher, most: usize) -> Result<Vec<SearchHit>> {
+    let slot = pipeline.slot(key);
+    let session_rows =
+        pipeline.existing(&slot)?.session().map(|session| session.rows_by_observation()).unwrap_or_default();
     let mut finder = Finder { matcher, seen: HashSet::default() };
     let (mut found, mut spans) = (Vec::new(), HashSet::default());
     pipeline.store.read_log(key, |log| {
         log.commits(0, |mut stored| {
             pipeline.redact_again(&mut stored);
-            for observation in &stored.commit.observations {
-                found.extend(finder.find(observation).filter(|(ids, ..)| spans.insert(ids[0])));
+            for (observation, number) in stored.commit.observations.iter().zip(stored.first..) {
+                let hit = finder.find(observation).map(|(ids, field, snippet)| {
+                    (session_rows.get(&number).map_or(ids, |row| [*row; 2]), field, snippet)
+                });
+                found.extend(hit.filter(|(ids, ..)| spans.insert(ids[0])));
                 if found.len() >= most {
                     return ControlFlow::Break(());
                 }
@@ -118,10 +124,7 @@ fn hits_in(pipeline: &Pipeline, key: &RunKey, matcher: &Matcher, most: usize) ->
             ControlFlow::Continue(())
         })
     })?;
-    if found.is_empty() {
-        return Ok(Vec::new());
-    }
-    let slot = pipeline.slot(key);
+
     let run = pipeline.existing(&slot)?;
     let hits = found.into_iter().filter_map(|(ids, field, Snippet { before, matched, after })| {
         let row = ids.into_iter().find_map(|id| run.row(id))?;

@@ -1,7 +1,10 @@
 //! Every route. A handler is protected by taking a `Reader`, an `Operator` or a `Sender`.
 
 mod agent;
+mod body;
+mod coding_agents;
 mod commands;
+mod correlation;
 pub mod otlp;
 mod page;
 mod run;
@@ -39,7 +42,7 @@ type State = axum::extract::State<Arc<App>>;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Runtower", description = "docs/api.md explains how the parts fit together."),
-    components(schemas(api::Problem, api::StreamNotice, api::RunSort, api::SortOrder, api::PayloadKind)),
+    components(schemas(api::Problem, api::CommandAccepted, api::StreamNotice, api::RunSort, api::SortOrder, api::PayloadKind)),
     security(("token" = [])),
 )]
 struct Document;
@@ -91,6 +94,12 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(agent::await_approval, agent::withdraw_approval))
         .routes(routes!(agent::renew_lease))
         .routes(routes!(agent::stream_text))
+        .routes(routes!(coding_agents::hook))
+        .routes(routes!(coding_agents::transcript))
+        .routes(routes!(correlation::graph))
+        .routes(routes!(correlation::explain))
+        .routes(routes!(correlation::timeline))
+        .routes(routes!(correlation::conflicts))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -1,7 +1,7 @@
 //! OTLP over HTTP and over gRPC. A unary gRPC call is an HTTP/2 request with a five-byte prefix, so the two share
 //! one path, with one set of limits.
 
-use std::{convert::Infallible, io::Read, sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
@@ -11,24 +11,21 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use http_body_util::{BodyExt, Full};
 use runtower_sources::otlp::{self, Encoding, Signal};
 use tokio::time::{Instant, timeout};
 
-use super::State;
+use super::{State, body};
 use crate::{
     App,
     access::Sender,
     failure::{Failure, Result},
-    pipeline::Admission,
 };
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A sender that is refused early may be unable to read why until it has finished writing.
 const DRAIN_TIME: Duration = Duration::from_secs(2);
-const INFLATE_STEP_BYTES: u64 = 1 << 20;
-const GRPC_PREFIX_BYTES: usize = 5;
+
 const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
 
 const PATHS: [(Signal, &str); 9] = [
@@ -90,78 +87,16 @@ async fn receive(
 ) -> Result<Response> {
     let began = Instant::now();
     let Sender { project } = app.access.sender(headers)?;
-    let limit = app.pipeline.limits.max_request_bytes;
-    let mut is_gzip = is_gzip(headers, if protocol == Protocol::Grpc { "grpc-encoding" } else { "content-encoding" })?;
-    let mut admission = app.pipeline.admit()?;
-    let read = timeout(BODY_TIMEOUT, read_body(body, limit, &mut admission)).await;
-    let mut bytes =
-        read.map_err(|_| Failure::Unavailable("the request's body took over a minute to arrive".into()))??;
-
-    if protocol == Protocol::Grpc {
-        let (is_compressed, length) = bytes.try_get_u8().ok().zip(bytes.try_get_u32().ok()).unzip();
-        if length != Some(bytes.len() as u32) || is_compressed == Some(1) && !is_gzip {
-            return Err(Failure::Invalid("the body is not one gRPC message".into()));
-        }
-        is_gzip = is_compressed == Some(1);
-    }
-    if is_gzip && !bytes.is_empty() {
-        (bytes, admission) =
-            app.pipeline.compute(false, move |_| Ok((inflate(&bytes, limit, &mut admission)?, admission))).await?;
-    }
-    if bytes.len() > limit {
-        return Err(too_large(limit));
-    }
-
+    let (bytes, admission) = match protocol {
+        Protocol::Grpc => body::read_grpc(app, headers, body).await?,
+        Protocol::Http(_) => body::read(app, headers, body).await?,
+    };
     let ingested = app.pipeline.ingest(project, (signal, protocol.encoding()), bytes, admission).await?;
     app.metrics.accepted_records.inc_by(ingested.accepted);
     app.metrics.rejected_records.inc_by(ingested.rejections.count);
     app.metrics.metric_requests.inc_by((signal == Signal::Metrics).into());
     app.metrics.ingest_seconds.observe(began.elapsed().as_secs_f64());
     Ok(protocol.succeed(otlp::success_body(signal, protocol.encoding(), &ingested.rejections)))
-}
-
-fn is_gzip(headers: &HeaderMap, name: &str) -> Result<bool> {
-    match headers.get(name).map(|value| value.as_bytes().to_ascii_lowercase()).as_deref() {
-        None | Some(b"identity" | b"") => Ok(false),
-        Some(b"gzip" | b"x-gzip") => Ok(true),
-        Some(_) => Err(Failure::Unsupported(format!("{name} must be gzip or absent"))),
-    }
-}
-
-/// Bytes count against the queue as they arrive, so a slow sender holds only what it has sent.
-async fn read_body(body: &mut Body, limit: usize, admission: &mut Admission) -> Result<Bytes> {
-    let announced = axum::body::HttpBody::size_hint(body).lower() as usize;
-    let check = |length| if length > limit + GRPC_PREFIX_BYTES { Err(too_large(limit)) } else { Ok(()) };
-    check(announced)?;
-    let mut bytes = Vec::with_capacity(announced);
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| Failure::Invalid(format!("the body broke off: {error}")))?;
-        let data = frame.data_ref().map(|data| &data[..]).unwrap_or_default();
-        check(bytes.len() + data.len())?;
-        admission.cover(bytes.len() + data.len())?;
-        bytes.extend_from_slice(data);
-    }
-    Ok(bytes.into())
-}
-
-/// Stops just past `limit`, so a bomb costs no more than a large request.
-fn inflate(compressed: &[u8], limit: usize, admission: &mut Admission) -> Result<Bytes> {
-    let (mut decoder, mut bytes) = (flate2::bufread::MultiGzDecoder::new(compressed), Vec::new());
-    while bytes.len() <= limit {
-        let read = decoder.by_ref().take(INFLATE_STEP_BYTES).read_to_end(&mut bytes);
-        if read.map_err(|error| Failure::Invalid(format!("the body is not valid gzip: {error}")))? == 0 {
-            break;
-        }
-        admission.cover(bytes.len())?;
-    }
-    Ok(bytes.into())
-}
-
-fn too_large(limit: usize) -> Failure {
-    Failure::TooLarge(format!(
-        "the request is over {} MiB (the max-request-mib setting); send smaller batches",
-        limit >> 20
-    ))
 }
 
 impl Protocol {

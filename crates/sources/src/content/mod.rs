@@ -10,6 +10,7 @@ mod summary;
 use std::borrow::Cow;
 
 pub use images::lift_images;
+pub use parts::result_text;
 use runtower_model::{
     Attributes, Value,
     api::{ContentType, Message, PayloadContent},
@@ -177,6 +178,15 @@ impl Shape<'_> {
         };
         inner.map_or(text, Cow::Owned)
     }
+}
+
+/// The user's newest words in JSON messages.
+pub(crate) fn prompt_in(json: &str) -> Option<String> {
+    user_prompt(&messages::read(json)?)
+}
+
+pub(crate) fn reply_in(json: &str) -> Option<String> {
+    reply_line(&messages::read(json)?)
 }
 
 /// The arguments themselves, if they were all passed by name or there is only one.

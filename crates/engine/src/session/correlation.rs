@@ -1,0 +1,340 @@
+//! A session's records and relationships, found by any one of their ids.
+
+use foldhash::{HashMap, HashSet};
+use runtower_model::{
+    Name, RunId, SpanId, Timestamp,
+    api::{
+        CorrelationEvent, CorrelationObservation, NodeKind, Relationship, RelationshipEvidence, RelationshipKind,
+        RelationshipMethod, TimelineEntry,
+    },
+};
+use runtower_sources::connectors::{self, Account, Class, Key};
+use serde::Deserialize;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Actor, Record, Session, lineage::relationship};
+use crate::facts::Names;
+
+/// The query parameters that can anchor a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(clippy::enum_variant_names, reason = "they are the parameters' names")]
+pub enum AnchorKind {
+    RecordId,
+    SemanticEventId,
+    LogicalEventId,
+    SessionId,
+    TurnId,
+    AgentId,
+    LifecycleId,
+    ExecutionId,
+    ModelRequestId,
+    ModelResponseId,
+    ToolInvocationId,
+    TraceId,
+}
+
+#[derive(Debug, Clone)]
+pub struct Anchor {
+    pub kind: AnchorKind,
+    pub id: String,
+    /// Narrows a trace to one span.
+    pub span: Option<SpanId>,
+}
+
+#[derive(Debug, Default)]
+pub struct Correlation {
+    pub entries: Vec<TimelineEntry>,
+    pub relationships: Vec<Relationship>,
+    pub evidence: Vec<RelationshipEvidence>,
+    pub history: Vec<Relationship>,
+}
+
+impl AnchorKind {
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
+    fn hash(self, id: &str) -> u64 {
+        xxh3_64_with_seed(id.as_bytes(), self as u64)
+    }
+}
+
+impl Anchor {
+    /// The ids that we mint start with their run, so they need no index.
+    pub fn run(&self) -> Option<RunId> {
+        self.id.split_once('.')?.0.parse().ok()
+    }
+
+    pub fn hash(&self) -> u64 {
+        self.kind.hash(&self.id)
+    }
+
+    fn finds(&self, record: &Record, TimelineEntry { event, observation }: &TimelineEntry) -> bool {
+        let own: Option<&str> = match self.kind {
+            AnchorKind::RecordId | AnchorKind::SemanticEventId => Some(&event.semantic_event_id),
+            AnchorKind::LogicalEventId => Some(&event.logical_event_id),
+            AnchorKind::SessionId => Some(&observation.session_id),
+            AnchorKind::AgentId => Some(&observation.agent_id),
+            AnchorKind::LifecycleId => Some(&observation.lifecycle_id),
+            AnchorKind::ExecutionId => Some(&observation.execution_id),
+            AnchorKind::TurnId => observation.turn_id.as_deref(),
+            AnchorKind::ToolInvocationId => observation.tool_invocation_id.as_deref(),
+            AnchorKind::ModelRequestId => observation.model_request_id.as_deref(),
+            AnchorKind::ModelResponseId | AnchorKind::TraceId => None,
+        };
+        let is_named =
+            own == Some(&self.id) || record.ids.iter().any(|(kind, id)| *kind == self.kind && **id == *self.id);
+        is_named && self.span.is_none_or(|span| record.span == Some(span))
+    }
+}
+
+impl Session {
+    pub(super) fn keep_record(
+        &mut self,
+        account: &Account,
+        observation: u32,
+        received_at: Timestamp,
+        actor: Actor,
+        names: &mut Names,
+    ) {
+        let mut ids = Vec::new();
+        let mut add = |kind, id: Option<&str>| ids.extend(id.map(|id| (kind, names.get(id))));
+        add(AnchorKind::SessionId, account.session.as_deref());
+        add(AnchorKind::TurnId, account.turn.as_deref());
+        add(AnchorKind::TraceId, account.trace.as_deref());
+        for (anchor, id) in &account.gateway_ids {
+            AnchorKind::named(anchor).into_iter().for_each(|kind| add(kind, Some(id)));
+        }
+        for sighting in &account.sightings {
+            add(AnchorKind::ModelResponseId, sighting.response_id.as_deref());
+            match (sighting.class, &sighting.key) {
+                (Class::Tool, Key::Id(id)) => add(AnchorKind::ToolInvocationId, Some(id)),
+                (Class::Model, Key::Id(id)) => add(AnchorKind::ModelRequestId, Some(id)),
+                _ => {}
+            }
+        }
+        let (agent, lifecycle) = self.identity(&actor);
+        let derived = [AnchorKind::AgentId.hash(&agent), AnchorKind::LifecycleId.hash(&lifecycle)];
+        let hashes = ids.iter().map(|(kind, id)| kind.hash(id)).chain(derived);
+        self.anchors.extend(hashes.filter(|hash| self.known_anchors.insert(*hash)));
+        self.records.push(Record {
+            observation,
+            id: account.id,
+            rail: account.rail,
+            event: names.get(&account.event),
+            time: if account.time.0 == 0 { received_at } else { account.time },
+            received_at,
+            phase: account.phase,
+            actor,
+            span: account.span,
+            decision: account.decision.clone().map(Box::new),
+            ids,
+        });
+    }
+
+    /// Everything that the anchor finds. Paging is the caller's.
+    pub fn correlate(&self, anchor: &Anchor) -> Correlation {
+        let rows = self.rows_by_record();
+        let mut by_time: Vec<(u32, &Record)> = (0..).zip(&self.records).collect();
+        by_time.sort_by_key(|(_, record)| (record.time, record.id));
+
+        let (mut found, mut numbers) = (Correlation::default(), HashSet::default());
+        let (mut sequences, mut identities) = (HashMap::default(), HashMap::default());
+        for (number, record) in by_time {
+            let identity = identities.entry(&record.actor).or_insert_with(|| self.identity(&record.actor));
+            let execution = if record.actor.is_some() {
+                self.row_of_agent(&record.actor)
+            } else {
+                self.timeline.execution_at(record.time).1
+            };
+            let sequence = sequences.entry(execution).and_modify(|sequence| *sequence += 1).or_insert(1);
+            let entry = self.entry(record, rows.get(&number).copied(), identity, (execution, *sequence));
+            if anchor.finds(record, &entry) {
+                numbers.insert(number);
+                found.entries.push(entry);
+            }
+        }
+
+        let agents: HashSet<&Name> = found.entries.iter().map(|entry| &entry.observation.agent_id).collect();
+        let is_whole_agent =
+            matches!(anchor.kind, AnchorKind::AgentId | AnchorKind::LifecycleId | AnchorKind::SessionId);
+        for (relationship, records) in self.lineage.relationships.values() {
+            let concerns_agent =
+                is_whole_agent && (agents.contains(&relationship.from_id) || agents.contains(&relationship.to_id));
+            if concerns_agent || records.iter().any(|record| numbers.contains(record)) {
+                found.evidence.extend(records.iter().map(|record| {
+                    let id = self.minted(self.records[*record as usize].id);
+                    RelationshipEvidence {
+                        relationship_id: relationship.relationship_id.clone(),
+                        record_id: id.clone(),
+                        semantic_event_id: id,
+                    }
+                }));
+                found.relationships.push(relationship.clone());
+            }
+        }
+        let related: HashSet<_> =
+            found.relationships.iter().map(|relationship| &relationship.relationship_id).collect();
+        found.history =
+            self.lineage.history.iter().filter(|change| related.contains(&change.relationship_id)).cloned().collect();
+        found
+    }
+
+    /// The row that each observation is shown on.
+    pub fn rows_by_observation(&self) -> HashMap<u32, SpanId> {
+        let rows = self.rows_by_record();
+        let shown = |(number, record): (u32, &Record)| {
+            let happening = rows.get(&number).and_then(|row| Some((*row, self.happenings.get(*row)?.class)));
+            let row = match happening {
+                Some((_, Class::TurnEnd | Class::ExecutionEnd)) => self.timeline.container_at(record.time).0,
+                Some((row, _)) => row,
+                None => self.row_of_agent(&record.actor),
+            };
+            (record.observation, row)
+        };
+        (0..).zip(&self.records).map(shown).collect()
+    }
+
+    fn rows_by_record(&self) -> HashMap<u32, SpanId> {
+        // A record that shows a model call and the tools that it asks for is the call's.
+        let rank = |row: &SpanId| (self.happenings.get(*row).map(|happening| happening.class), *row);
+        let mut rows = HashMap::default();
+        for (id, happening) in self.happenings.iter() {
+            for record in &happening.records {
+                rows.entry(*record).and_modify(|row| *row = std::cmp::min_by_key(*row, id, rank)).or_insert(id);
+            }
+        }
+        rows
+    }
+
+    pub(super) fn invocation_id(&self, row: SpanId) -> Name {
+        self.happenings.get(row).and_then(|happening| happening.id.clone()).unwrap_or_else(|| self.minted(row).into())
+    }
+
+    fn minted(&self, id: SpanId) -> String {
+        format!("{}.{id}", self.run)
+    }
+
+    /// An agent's id and its lifecycle's.
+    fn identity(&self, actor: &Actor) -> (Name, String) {
+        let agent = actor.clone().or_else(|| self.root_agent_id()).unwrap_or_default();
+        let lifecycle = connectors::lifecycle_id(self.connector, self.id.as_deref().unwrap_or_default(), &agent);
+        (agent, lifecycle)
+    }
+
+    fn entry(
+        &self,
+        record: &Record,
+        row: Option<SpanId>,
+        (agent, lifecycle): &(Name, String),
+        (execution, sequence): (SpanId, u64),
+    ) -> TimelineEntry {
+        let reported = |wanted| record.ids.iter().find(|(kind, _)| *kind == wanted).map(|(_, id)| id.clone());
+        let or_own = |kind, own: String| reported(kind).map_or(own, |id| id.to_string());
+        let class = row.and_then(|row| self.happenings.get(row)).map(|happening| happening.class);
+        let call =
+            |wanted, kind| reported(kind).or(row.filter(|_| class == Some(wanted)).map(|row| self.invocation_id(row)));
+        let semantic_event_id = or_own(AnchorKind::SemanticEventId, self.minted(record.id));
+        let turn = self.timeline.turn_at(record.time).map(|(_, turn)| self.invocation_id(turn));
+        TimelineEntry {
+            event: CorrelationEvent {
+                semantic_event_id: semantic_event_id.clone(),
+                logical_event_id: or_own(AnchorKind::LogicalEventId, self.minted(row.unwrap_or(record.id))),
+                connector: self.connector,
+                source_rail: record.rail,
+                event_name: record.event.clone(),
+                source_time: record.time,
+                received_time: record.received_at,
+                phase: record.phase,
+                sequence,
+                hook_decision: record.decision.as_deref().cloned(),
+            },
+            observation: CorrelationObservation {
+                record_id: or_own(AnchorKind::RecordId, self.minted(record.id)),
+                semantic_event_id,
+                event_name: record.event.clone(),
+                observed_at: record.time,
+                run_id: self.run,
+                row_id: row.filter(|_| !matches!(class, Some(Class::TurnEnd | Class::ExecutionEnd))),
+                session_id: self.id.clone().unwrap_or_default(),
+                agent_id: agent.clone(),
+                lifecycle_id: or_own(AnchorKind::LifecycleId, lifecycle.clone()),
+                execution_id: or_own(AnchorKind::ExecutionId, self.minted(execution)),
+                turn_id: reported(AnchorKind::TurnId).or(turn),
+                model_request_id: call(Class::Model, AnchorKind::ModelRequestId),
+                model_response_id: reported(AnchorKind::ModelResponseId),
+                tool_invocation_id: call(Class::Tool, AnchorKind::ToolInvocationId),
+                trace_id: reported(AnchorKind::TraceId),
+                span_id: record.span,
+            },
+        }
+    }
+}
+
+impl Correlation {
+    /// Adds what the entries themselves show: who belongs to which session, who made which call, and which records
+    /// mirror each other. Call it once the entries are cut to a page.
+    pub fn add_structure(&mut self) {
+        let mut mirrors: HashMap<&str, u64> = HashMap::default();
+        self.entries.iter().for_each(|entry| *mirrors.entry(&entry.event.logical_event_id).or_default() += 1);
+        let mut positions: HashMap<String, usize> = HashMap::default();
+        for TimelineEntry { event, observation } in &self.entries {
+            let agent = (NodeKind::Agent, observation.agent_id.clone());
+            let calls = [
+                (NodeKind::ToolInvocation, &observation.tool_invocation_id),
+                (NodeKind::ModelRequest, &observation.model_request_id),
+            ];
+            // We mint a call's id only where its sources share none.
+            let method = |id: &Name| {
+                if id.starts_with(&observation.run_id.to_string()) {
+                    RelationshipMethod::Derived
+                } else {
+                    RelationshipMethod::Reported
+                }
+            };
+            let call = calls.into_iter().find_map(|(kind, id)| Some((kind, id.clone()?)));
+            let mirror_method = call
+                .as_ref()
+                .map(|(_, id)| id)
+                .or(observation.turn_id.as_ref())
+                .map_or(RelationshipMethod::Derived, method);
+            let mirror_rule =
+                if mirror_method == RelationshipMethod::Reported { "shared-id-mirror" } else { "look-alike-mirror" };
+            let [semantic, logical] = [
+                (NodeKind::SemanticEvent, &event.semantic_event_id),
+                (NodeKind::LogicalEvent, &event.logical_event_id),
+            ]
+            .map(|(kind, id)| (kind, Name::from(id.as_str())));
+            let session = (NodeKind::Session, observation.session_id.clone());
+            let shown = [
+                Some(relationship(
+                    RelationshipKind::BelongsTo,
+                    agent.clone(),
+                    session,
+                    RelationshipMethod::Reported,
+                    "agent-session-membership",
+                )),
+                call.map(|call| {
+                    relationship(RelationshipKind::Invokes, agent, call.clone(), method(&call.1), "agent-invocation")
+                }),
+                (mirrors[event.logical_event_id.as_str()] > 1)
+                    .then(|| relationship(RelationshipKind::SameAs, semantic, logical, mirror_method, mirror_rule)),
+            ];
+            for new in shown.into_iter().flatten() {
+                let (relationship_id, record_id) = (new.relationship_id.clone(), observation.record_id.clone());
+                let position = *positions.entry(relationship_id.clone()).or_insert_with(|| {
+                    self.relationships.push(Relationship { evidence_count: 0, created_at: event.received_time, ..new });
+                    self.relationships.len() - 1
+                });
+                let known = &mut self.relationships[position];
+                (known.evidence_count, known.last_seen_at) = (known.evidence_count + 1, event.received_time);
+                self.evidence.push(RelationshipEvidence {
+                    relationship_id,
+                    record_id,
+                    semantic_event_id: event.semantic_event_id.clone(),
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Routes a coding agent's records to their session. Work that arrives before its link is known is a run of its own;
+//! when the link comes, one transaction moves that work over and leaves a route behind.
+
+use std::{ops::ControlFlow, sync::Arc};
+
+use foldhash::HashMap;
+use runtower_model::{Observation, Project, RunId, RunKey};
+use runtower_sources::{connectors::Route, otlp::Rejections};
+
+use super::{Admission, Pipeline};
+use crate::failure::Result;
+
+/// Where the ids of one batch lead.
+#[derive(Default)]
+struct Plan {
+    routes: HashMap<RunId, RunId>,
+    /// Those that this batch adds.
+    adopted: Vec<RunId>,
+}
+
+impl Plan {
+    fn destination(&self, id: RunId) -> RunId {
+        std::iter::successors(Some(id), |id| self.routes.get(id).copied()).last().unwrap_or(id)
+    }
+}
+
+impl Pipeline {
+    /// Stores records that are already redacted. It runs to its end even if the caller goes away, as the routes must
+    /// not change between being read and being written to.
+    pub async fn store_routed(
+        self: &Arc<Self>,
+        project: Project,
+        records: Vec<(Route, Observation)>,
+        admission: Arc<Admission>,
+    ) -> Result<Rejections> {
+        let pipeline = self.clone();
+        let (routes, observations): (Vec<_>, Vec<_>) = records.into_iter().unzip();
+        let routes = Arc::new(routes);
+        let task = tokio::spawn(async move {
+            let shared = pipeline.routing.read().await;
+            let mut plan = pipeline.plan(&project, &routes).await?;
+            let _held = if plan.adopted.is_empty() {
+                (Some(shared), None)
+            } else {
+                drop(shared);
+                let exclusive = pipeline.routing.write().await;
+                plan = pipeline.plan(&project, &routes).await?;
+                (None, Some(exclusive))
+            };
+
+            let key = |id| RunKey { project: project.clone(), id };
+            let adopted: Vec<RunKey> = plan.adopted.iter().copied().map(key).collect();
+            let moved = pipeline.blocking(move |pipeline| pipeline.whole_logs(&adopted)).await?;
+            let records = moved.into_iter().chain(routes.iter().map(|route| route.run).zip(observations));
+            let mut appends = pipeline.group(&project, records.map(|(id, record)| (plan.destination(id), record)));
+            for append in &mut appends {
+                append.adopts =
+                    plan.adopted.iter().copied().filter(|id| plan.destination(*id) == append.key.id).collect();
+                if !append.adopts.is_empty() {
+                    append.most_observations = u32::MAX;
+                }
+            }
+            let rejections = pipeline.store_all(appends, admission, false).await?;
+            plan.adopted.iter().for_each(|id| pipeline.forget(&key(*id)));
+            Ok(rejections)
+        });
+        task.await?
+    }
+
+    async fn plan(self: &Arc<Self>, project: &Project, routes: &Arc<Vec<Route>>) -> Result<Plan> {
+        let (project, routes) = (project.clone(), routes.clone());
+        self.blocking(move |pipeline| {
+            let mut ids: Vec<RunId> =
+                routes.iter().flat_map(|route| route.adopts.iter().copied().chain([route.run])).collect();
+            ids.sort_unstable();
+            ids.dedup();
+            let known = pipeline.store.follow_routes(Some(&project), &ids)?;
+            let known = ids.into_iter().zip(known).filter_map(|(id, to)| Some((id, to?.id)));
+            let mut plan = Plan { routes: known.collect(), adopted: Vec::new() };
+            for (id, route) in routes.iter().flat_map(|route| route.adopts.iter().map(move |id| (*id, route))) {
+                // The first link stands, so two sessions that name one child are never joined.
+                let destination = plan.destination(route.run);
+                if id != destination && !plan.routes.contains_key(&id) {
+                    plan.routes.insert(id, destination);
+                    plan.adopted.push(id);
+                }
+            }
+            Ok(plan)
+        })
+        .await
+    }
+
+    fn whole_logs(&self, keys: &[RunKey]) -> Result<Vec<(RunId, Observation)>> {
+        let mut all = Vec::new();
+        for key in keys {
+            self.store.read_log(key, |log| {
+                log.commits(0, |mut stored| {
+                    self.redact_again(&mut stored);
+                    all.extend(stored.commit.observations.into_iter().map(|observation| (key.id, observation)));
+                    ControlFlow::Continue(())
+                })
+            })?;
+        }
+        Ok(all)
+    }
+}
