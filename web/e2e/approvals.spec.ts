@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Agent, banner, cards, decide, message } from "./support/agent";
 import { expectAccessible, expectNoSidewaysScroll } from "./support/checks";
 import { expect, test } from "./support/fixtures";
+import { watchNotifications } from "./support/notifications";
 import { requestApproval, row, sendRefundRun } from "./support/run-page";
 import { spanId } from "./support/spans";
 
@@ -104,17 +105,7 @@ test("a read-only token sees the request and no controls", async ({ server, page
 });
 
 test("the strip, the inbox, the title and a notification follow what is pending", async ({ server, open, page }) => {
-  await page.addInitScript(() => {
-    const shown: string[] = [];
-    const recording = new Proxy(Notification, {
-      construct: (Real, [title, options]) => {
-        shown.push(`${title}: ${options.body}`);
-        return new Real(title, options);
-      },
-    });
-    Object.assign(window, { shown, Notification: recording });
-  });
-  await page.context().grantPermissions(["notifications"]);
+  const notifications = await watchNotifications(page);
   const agent = await Agent.start(server);
   await open("/runs");
   await expect(page.getByRole("table", { name: "Runs" })).toBeVisible();
@@ -132,7 +123,7 @@ test("the strip, the inbox, the title and a notification follow what is pending"
   await agent.ask({ prompt: "Urgent?", expiresInSeconds: 200 });
   const listed = page.getByRole("listitem");
   await expect(listed).toHaveText([/ClosedOpen$/, /support-refund.*Review$/, /Urgent\?.*Review$/]);
-  expect(await page.evaluate("window.shown")).toEqual(["Runtower: An agent is waiting for approval"]);
+  expect(await notifications()).toEqual(["Runtower: An agent is waiting for approval"]);
   await expectAccessible(page, "inbox");
   await page.getByRole("button", { name: "Clear closed requests" }).click();
   await expect(listed).toHaveText([/Urgent\?/, /support-refund/]);

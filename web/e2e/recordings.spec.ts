@@ -1,24 +1,16 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import type { RunPage, RunSnapshot } from "../src/api/schema.gen";
 import { expect, test } from "./support/fixtures";
+import { FIXTURES, sendExports } from "./support/recordings";
 import { inspector } from "./support/run-page";
 
-const RECORDINGS = resolve(import.meta.dirname, "../../fixtures/frameworks");
+const RECORDINGS = join(FIXTURES, "frameworks");
 const folders = readdirSync(RECORDINGS, { withFileTypes: true }).filter((entry) => entry.isDirectory());
 
 for (const { name } of folders) {
   test(`${name} shows readable chats and tool arguments, with its secret masked`, async ({ page, server, open }) => {
-    for (const file of readdirSync(join(RECORDINGS, name)).sort()) {
-      const [, signal, encoding] = /^\d+\.(\w+)\.(pb|json)$/.exec(file) ?? [];
-      if (signal === undefined) continue;
-      const headers = { "Content-Type": encoding === "pb" ? "application/x-protobuf" : "application/json" };
-      await server.fetch(`/v1/${signal}`, {
-        method: "POST",
-        headers,
-        body: readFileSync(join(RECORDINGS, name, file)),
-      });
-    }
+    await sendExports(server, join(RECORDINGS, name));
     const run = (await server.get<RunPage>("/agent-runs?order=asc")).items.find(({ counts }) => counts.modelCalls > 0);
     const { spans } = await server.get<RunSnapshot>(`/agent-runs/${run?.id}`);
     await open(`/runs/${run?.id}?span=${spans.find((span) => span.kind === "model")?.id}`);

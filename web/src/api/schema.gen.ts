@@ -3,7 +3,573 @@
  * Do not make direct changes to the file.
  */
 
-export type paths = Record<string, never>;
+export interface paths {
+    "/api/v1/agent-runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_runs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["snapshot"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/approvals/{approval}/decision": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["decide"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/conversation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["conversation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/critical-path": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["critical_path"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A delta page, a server-sent event stream or a WebSocket, as the request asks. */
+        get: operations["events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/insights": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["insights"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["retry"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/spans/{span}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["span_detail"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/spans/{span}/payload": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["payload"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/spans/{span}/payload/download": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["download_payload"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/spans/{span}/raw": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["span_raw"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["stop"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/approvals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["approval_inbox"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** A server-sent event stream or a WebSocket. */
+        get: operations["changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/client-metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["client_metrics"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/control/leases/{process}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put: operations["renew_lease"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/control/runs/{run}/approvals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["ask_approval"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/control/runs/{run}/approvals/{approval}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["await_approval"];
+        put?: never;
+        post?: never;
+        delete: operations["withdraw_approval"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/control/runs/{run}/text": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["stream_text"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/correlation/conflicts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["conflicts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/correlation/explain": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["explain"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/correlation/graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** docs/correlation.md lists the parameters, which the four endpoints share. */
+        get: operations["graph"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/correlation/timeline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["timeline"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/hooks/{connector}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** The agent's own hook JSON in, and its own answer format out. */
+        post: operations["hook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/openapi.json": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["describe_api"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/run-activity": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["run_activity"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/run-facets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["run_facets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["search"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/session": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["session"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-in": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["sign_in"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sign-in-link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["sign_in_link"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/transcripts/{connector}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** JSON Lines from one transcript file. The first must be the file's first, and the rest can be any of its others. */
+        post: operations["transcript"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/healthz": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["health"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+}
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
@@ -63,6 +629,7 @@ export interface components {
             /** @description The earliest 100 roots. Empty while no root has arrived. */
             rootSpanIds: components["schemas"]["SpanId"][];
             service?: components["schemas"]["Name"] | null;
+            session?: components["schemas"]["CodingSession"] | null;
             sessionId: components["schemas"]["Name"] | null;
             source: components["schemas"]["RunSource"];
             startedAt: components["schemas"]["Timestamp"];
@@ -183,6 +750,35 @@ export interface components {
             /** Format: double */
             value: number;
         };
+        /**
+         * @description What a run has if it is a coding agent's session. Its rows are agent > execution > turn > work, and the middle
+         *     two are custom rows whose `originalKind` is `execution` and `turn`.
+         */
+        CodingSession: {
+            agentId: components["schemas"]["Name"];
+            branch?: components["schemas"]["Name"] | null;
+            connector: components["schemas"]["Connector"];
+            /**
+             * Format: int64
+             * @description `null` if no source shows when the agent was started.
+             */
+            executions: number | null;
+            folder?: components["schemas"]["Name"] | null;
+            /** @description Running, and between turns. */
+            idle: boolean;
+            /** @description The `counts` that these rails cannot show in full: any of `modelCalls`, `failedTools` and `agents`. */
+            lowerBounds: components["schemas"]["Name"][];
+            /** Format: int32 */
+            maxDepth: number;
+            /** @description The newest thing that it did was to ask its user something. */
+            needsUser: boolean;
+            /**
+             * Format: int64
+             * @description Prompts that a person wrote.
+             */
+            prompts: number;
+            rails: components["schemas"]["Rail"][];
+        };
         /** @description The 202 body. A repeat with the same key gets the same body. */
         CommandAccepted: {
             acceptedAt: components["schemas"]["Timestamp"];
@@ -203,6 +799,8 @@ export interface components {
         /** @enum {string} */
         ConflictCode: "RUN_TERMINAL" | "APPROVAL_RESOLVED" | "VERSION_MISMATCH" | "RUN_NOT_FAILED" | "NOT_ATTACHED" | "IDEMPOTENCY_KEY_REUSED" | "APPROVAL_ID_REUSED";
         /** @enum {string} */
+        Connector: "claude-code" | "codex" | "gemini-cli" | "cursor" | "generic" | "defenseclaw";
+        /** @enum {string} */
         ContentType: "application/json" | "text/plain";
         /** @description A run as a chat: for each model call in time order, the messages that are new. */
         ConversationPage: {
@@ -216,6 +814,75 @@ export interface components {
             output: components["schemas"]["Message"][];
             spanId: components["schemas"]["SpanId"];
             startedAt: components["schemas"]["Timestamp"];
+        };
+        CorrelationConflicts: components["schemas"]["CorrelationPage"] & {
+            relationships: components["schemas"]["Relationship"][];
+        };
+        /** @description One source record. Mirrors of one happening share a logical id. */
+        CorrelationEvent: {
+            connector: components["schemas"]["Connector"];
+            event_name: components["schemas"]["Name"];
+            hook_decision?: components["schemas"]["HookDecision"] | null;
+            logical_event_id: string;
+            phase: components["schemas"]["Phase"];
+            received_time: components["schemas"]["Timestamp"];
+            semantic_event_id: string;
+            /**
+             * Format: int64
+             * @description Counts from 1 within the execution, by `source_time`.
+             */
+            sequence: number;
+            source_rail: components["schemas"]["Rail"];
+            source_time: components["schemas"]["Timestamp"];
+        };
+        /** @description The counts are for this page. */
+        CorrelationExplanation: {
+            /** Format: int64 */
+            conflict_count: number;
+            graph: components["schemas"]["CorrelationGraph"];
+            /** Format: int64 */
+            logical_event_count: number;
+            /** Format: int64 */
+            raw_observation_count: number;
+        };
+        /** @description One page of the records around an anchor, in order of receipt. */
+        CorrelationGraph: components["schemas"]["CorrelationPage"] & {
+            events: components["schemas"]["CorrelationEvent"][];
+            evidence: components["schemas"]["RelationshipEvidence"][];
+            /** @description Each change to those relationships that are between agents, oldest first. */
+            history: components["schemas"]["Relationship"][];
+            observations: components["schemas"]["CorrelationObservation"][];
+            relationships: components["schemas"]["Relationship"][];
+        };
+        /** @description The identities of one source record. */
+        CorrelationObservation: {
+            agent_id: components["schemas"]["Name"];
+            event_name: components["schemas"]["Name"];
+            execution_id: string;
+            lifecycle_id: string;
+            model_request_id?: components["schemas"]["Name"] | null;
+            model_response_id?: components["schemas"]["Name"] | null;
+            observed_at: components["schemas"]["Timestamp"];
+            record_id: string;
+            row_id?: components["schemas"]["SpanId"] | null;
+            run_id: components["schemas"]["RunId"];
+            semantic_event_id: string;
+            session_id: components["schemas"]["Name"];
+            span_id?: components["schemas"]["SpanId"] | null;
+            tool_invocation_id?: components["schemas"]["Name"] | null;
+            trace_id?: components["schemas"]["Name"] | null;
+            turn_id?: components["schemas"]["Name"] | null;
+        };
+        CorrelationPage: {
+            as_of: components["schemas"]["Timestamp"];
+            ingest_watermark?: components["schemas"]["Timestamp"] | null;
+            next_after_id?: string | null;
+            next_after_time?: components["schemas"]["Timestamp"] | null;
+            truncated: boolean;
+        };
+        /** @description The same page, by the time at which each thing happened. */
+        CorrelationTimeline: components["schemas"]["CorrelationPage"] & {
+            entries: components["schemas"]["TimelineEntry"][];
         };
         /** @description An estimate, by class of token. */
         CostBreakdown: {
@@ -355,6 +1022,18 @@ export interface components {
         };
         /** @enum {string} */
         FindingKind: "firstFailure" | "criticalPath" | "waitingForPeople" | "repeatedCall" | "retryStorm" | "contextGrowth" | "cacheMiss";
+        /** @description What one hook delivery was told, and why. */
+        HookDecision: {
+            /** @description What was done, after the mode and what the hook can do. `allow` leaves the call to the agent's own rules. */
+            effective_action: components["schemas"]["PolicyAction"];
+            enforced: boolean;
+            mode: components["schemas"]["PolicyMode"];
+            /** @description What the rules said. */
+            raw_action: components["schemas"]["PolicyAction"];
+            reason?: string | null;
+            rule_id?: string | null;
+            would_block: boolean;
+        };
         InboxItem: {
             agent?: components["schemas"]["Name"] | null;
             approval: components["schemas"]["ApprovalRequest"];
@@ -394,6 +1073,8 @@ export interface components {
         };
         /** @description A short string that rows and events share without copying. */
         Name: string;
+        /** @enum {string} */
+        NodeKind: "agent" | "session" | "tool_invocation" | "model_request" | "semantic_event" | "logical_event";
         ObservationSummary: {
             receivedAt: components["schemas"]["Timestamp"];
             /** @description Such as "span start", "span" or "log record". */
@@ -491,6 +1172,15 @@ export interface components {
              */
             unchangedMessages?: number | null;
         };
+        /**
+         * @description What an agent was doing when it sent a record.
+         * @enum {string}
+         */
+        Phase: "session" | "planning" | "model" | "tool" | "approval" | "waiting" | "responding" | "maintenance" | "completed" | "failed" | "interrupted" | "observed";
+        /** @enum {string} */
+        PolicyAction: "allow" | "alert" | "ask" | "block";
+        /** @enum {string} */
+        PolicyMode: "observe" | "enforce";
         /** @description The body of every refusal under `/api`, except a command's conflict. */
         Problem: {
             /** @description For programs, such as `NOT_FOUND`, `UNAUTHENTICATED` or `CURSOR_EXPIRED`. */
@@ -500,12 +1190,53 @@ export interface components {
         };
         /** @description A namespace of runs. */
         Project: string;
+        /**
+         * @description The way by which a record came.
+         * @enum {string}
+         */
+        Rail: "hook" | "native_otlp" | "transcript";
         ReceivedCommand: {
             commandId: string;
             runId: components["schemas"]["RunId"];
         };
         /** @enum {string} */
         Redaction: "redacted" | "unavailable";
+        Relationship: {
+            /**
+             * Format: int32
+             * @description Fixed by the method: 100, 100, 95 or 50.
+             */
+            confidence: number;
+            created_at: components["schemas"]["Timestamp"];
+            /** Format: int64 */
+            evidence_count: number;
+            from_id: components["schemas"]["Name"];
+            from_kind: components["schemas"]["NodeKind"];
+            last_seen_at: components["schemas"]["Timestamp"];
+            method: components["schemas"]["RelationshipMethod"];
+            relationship_id: string;
+            rule_id: components["schemas"]["Name"];
+            /** Format: int32 */
+            rule_version: number;
+            status: components["schemas"]["RelationshipStatus"];
+            to_id: components["schemas"]["Name"];
+            to_kind: components["schemas"]["NodeKind"];
+            type: components["schemas"]["RelationshipKind"];
+        };
+        RelationshipEvidence: {
+            record_id: string;
+            relationship_id: string;
+            semantic_event_id: string;
+        };
+        /** @enum {string} */
+        RelationshipKind: "parent_of" | "caused_by" | "belongs_to" | "invokes" | "same_as";
+        /**
+         * @description Strongest first.
+         * @enum {string}
+         */
+        RelationshipMethod: "reported" | "trace_exact" | "derived" | "inferred";
+        /** @enum {string} */
+        RelationshipStatus: "active" | "unresolved" | "conflicted" | "superseded";
         RemovedSpan: {
             spanId: components["schemas"]["SpanId"];
         };
@@ -527,8 +1258,11 @@ export interface components {
         /** @description The few attributes that every convention is read into. The span's own endpoint has all that were sent. */
         RowAttributes: {
             agent?: components["schemas"]["Name"] | null;
+            destination?: components["schemas"]["Name"] | null;
+            family?: components["schemas"]["Name"] | null;
             model?: components["schemas"]["Name"] | null;
             provider?: components["schemas"]["Name"] | null;
+            target?: components["schemas"]["Name"] | null;
             tool?: components["schemas"]["Name"] | null;
             toolCallId?: components["schemas"]["Name"] | null;
         };
@@ -611,6 +1345,8 @@ export interface components {
         /** @description The values that the run list's filters can take, at most 200 of each. */
         RunFacets: {
             agents: string[];
+            branches: string[];
+            folders: string[];
             models: string[];
             services: string[];
         };
@@ -653,7 +1389,7 @@ export interface components {
         /** @enum {string} */
         RunSort: "started" | "duration" | "spans" | "errors" | "tokens" | "cost";
         /** @enum {string} */
-        RunSource: "logs" | "opentelemetry" | "sdk" | "demo";
+        RunSource: "logs" | "opentelemetry" | "sdk" | "demo" | "coding-agent";
         /** @enum {string} */
         RunStatus: "running" | "completed" | "failed" | "stopped";
         /** @enum {string} */
@@ -695,6 +1431,9 @@ export interface components {
             code: string;
         };
         SignInLink: {
+            /** @description Works once. It is the one to hand to a browser, as other programs can read a command line. */
+            singleUseUrl: string;
+            /** @description Works until the server next starts. */
             url: string;
         };
         /** @enum {string} */
@@ -703,7 +1442,10 @@ export interface components {
         Span: {
             attributes: components["schemas"]["RowAttributes"];
             cost?: components["schemas"]["SpanCost"] | null;
-            /** Format: double */
+            /**
+             * Format: double
+             * @description Absent on a row that has ended if its source gives only the moment at which it did.
+             */
             durationMs?: number | null;
             endedAt?: components["schemas"]["Timestamp"] | null;
             error?: components["schemas"]["SpanError"] | null;
@@ -734,7 +1476,7 @@ export interface components {
         SpanColumns: {
             /** @description -1 for a row without a cost. */
             costUsd: number[];
-            /** @description -1 for a row that has not ended. */
+            /** @description -1 for a row that has not ended; -2 for one that ended at its start time, after a duration that is not known. */
             durationMs: number[];
             errors: components["schemas"]["RowError"][];
             /** @description All ids joined, 16 characters each. */
@@ -846,6 +1588,10 @@ export interface components {
             spanId: components["schemas"]["SpanId"];
             text: string;
         };
+        TimelineEntry: {
+            event: components["schemas"]["CorrelationEvent"];
+            observation: components["schemas"]["CorrelationObservation"];
+        };
         /**
          * Format: date-time
          * @description An instant, written as RFC 3339 in UTC with all nine decimals, so that text order is time order.
@@ -862,6 +1608,15 @@ export interface components {
             /** Format: int64 */
             failures: number;
             name: components["schemas"]["Name"];
+        };
+        TranscriptReceipt: {
+            /** Format: int64 */
+            rows: number;
+            /**
+             * Format: int64
+             * @description Rows that were half-written, or of a kind that says nothing about the session.
+             */
+            skipped: number;
         };
         /** @description Token counts. `null` means not reported, and zero means zero. */
         Usage: {
@@ -907,12 +1662,21 @@ export type Changes = components['schemas']['Changes'];
 export type ClientMetric = components['schemas']['ClientMetric'];
 export type ClientMetrics = components['schemas']['ClientMetrics'];
 export type ClientSample = components['schemas']['ClientSample'];
+export type CodingSession = components['schemas']['CodingSession'];
 export type CommandAccepted = components['schemas']['CommandAccepted'];
 export type CommandConflict = components['schemas']['CommandConflict'];
 export type ConflictCode = components['schemas']['ConflictCode'];
+export type Connector = components['schemas']['Connector'];
 export type ContentType = components['schemas']['ContentType'];
 export type ConversationPage = components['schemas']['ConversationPage'];
 export type ConversationStep = components['schemas']['ConversationStep'];
+export type CorrelationConflicts = components['schemas']['CorrelationConflicts'];
+export type CorrelationEvent = components['schemas']['CorrelationEvent'];
+export type CorrelationExplanation = components['schemas']['CorrelationExplanation'];
+export type CorrelationGraph = components['schemas']['CorrelationGraph'];
+export type CorrelationObservation = components['schemas']['CorrelationObservation'];
+export type CorrelationPage = components['schemas']['CorrelationPage'];
+export type CorrelationTimeline = components['schemas']['CorrelationTimeline'];
 export type CostBreakdown = components['schemas']['CostBreakdown'];
 export type CriticalPath = components['schemas']['CriticalPath'];
 export type CriticalRow = components['schemas']['CriticalRow'];
@@ -927,22 +1691,33 @@ export type EventPage = components['schemas']['EventPage'];
 export type Figures = components['schemas']['Figures'];
 export type Finding = components['schemas']['Finding'];
 export type FindingKind = components['schemas']['FindingKind'];
+export type HookDecision = components['schemas']['HookDecision'];
 export type InboxItem = components['schemas']['InboxItem'];
 export type Lease = components['schemas']['Lease'];
 export type LeaseAnswer = components['schemas']['LeaseAnswer'];
 export type Message = components['schemas']['Message'];
 export type ModelFigures = components['schemas']['ModelFigures'];
 export type Name = components['schemas']['Name'];
+export type NodeKind = components['schemas']['NodeKind'];
 export type ObservationSummary = components['schemas']['ObservationSummary'];
 export type Part = components['schemas']['Part'];
 export type PayloadContent = components['schemas']['PayloadContent'];
 export type PayloadKind = components['schemas']['PayloadKind'];
 export type PayloadRef = components['schemas']['PayloadRef'];
 export type PayloadResponse = components['schemas']['PayloadResponse'];
+export type Phase = components['schemas']['Phase'];
+export type PolicyAction = components['schemas']['PolicyAction'];
+export type PolicyMode = components['schemas']['PolicyMode'];
 export type Problem = components['schemas']['Problem'];
 export type Project = components['schemas']['Project'];
+export type Rail = components['schemas']['Rail'];
 export type ReceivedCommand = components['schemas']['ReceivedCommand'];
 export type Redaction = components['schemas']['Redaction'];
+export type Relationship = components['schemas']['Relationship'];
+export type RelationshipEvidence = components['schemas']['RelationshipEvidence'];
+export type RelationshipKind = components['schemas']['RelationshipKind'];
+export type RelationshipMethod = components['schemas']['RelationshipMethod'];
+export type RelationshipStatus = components['schemas']['RelationshipStatus'];
 export type RemovedSpan = components['schemas']['RemovedSpan'];
 export type RetryCommand = components['schemas']['RetryCommand'];
 export type RetryRequest = components['schemas']['RetryRequest'];
@@ -983,8 +1758,962 @@ export type StopRequest = components['schemas']['StopRequest'];
 export type StreamNotice = components['schemas']['StreamNotice'];
 export type TextBatch = components['schemas']['TextBatch'];
 export type TextChunk = components['schemas']['TextChunk'];
+export type TimelineEntry = components['schemas']['TimelineEntry'];
 export type Timestamp = components['schemas']['Timestamp'];
 export type ToolFigures = components['schemas']['ToolFigures'];
+export type TranscriptReceipt = components['schemas']['TranscriptReceipt'];
 export type Usage = components['schemas']['Usage'];
 export type $defs = Record<string, never>;
-export type operations = Record<string, never>;
+export interface operations {
+    list_runs: {
+        parameters: {
+            query?: {
+                /** @description Absent: every project. */
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated: `running`, `waiting`, `completed`, `failed`, `stopped`. `running` includes `waiting`. */
+                status?: string;
+                /** @description True for runs with at least one failed span. */
+                errors?: boolean;
+                service?: string;
+                agent?: string;
+                sessionId?: string;
+                model?: string;
+                /** @description A coding agent's working folder. */
+                folder?: string;
+                branch?: string;
+                /** @description Runs that started at or after this time. */
+                from?: components["schemas"]["Timestamp"];
+                /** @description Runs that started before this time. */
+                to?: components["schemas"]["Timestamp"];
+                /** @description Part of a run's name, first prompt, service, agent, session or id, in any letter case. */
+                q?: string;
+                sort?: "started" | "duration" | "spans" | "errors" | "tokens" | "cost";
+                order?: "asc" | "desc";
+                /** @description 50 by default, at most 1,000. */
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunPage"];
+                };
+            };
+        };
+    };
+    snapshot: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+                encoding?: "objects" | "compact";
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunSnapshot"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decide: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                approval: components["schemas"]["ApprovalId"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DecisionCommand"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandAccepted"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandConflict"];
+                };
+            };
+        };
+    };
+    conversation: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+                limit?: number;
+                cursor?: components["schemas"]["SpanId"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConversationPage"];
+                };
+            };
+        };
+    };
+    critical_path: {
+        parameters: {
+            query: {
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated span ids. */
+                spans: string;
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CriticalPath"];
+                };
+            };
+        };
+    };
+    events: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+                /** @description A snapshot's `resumeCursor`, or an event's `cursor`. */
+                after?: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventPage"];
+                };
+            };
+            410: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    insights: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunInsights"];
+                };
+            };
+        };
+    };
+    retry: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RetryCommand"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandAccepted"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandConflict"];
+                };
+            };
+        };
+    };
+    span_detail: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                span: components["schemas"]["SpanId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SpanDetail"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    payload: {
+        parameters: {
+            query: {
+                projectId?: components["schemas"]["Project"];
+                kind: components["schemas"]["PayloadKind"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                span: components["schemas"]["SpanId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PayloadResponse"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_payload: {
+        parameters: {
+            query: {
+                projectId?: components["schemas"]["Project"];
+                kind: components["schemas"]["PayloadKind"];
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                span: components["schemas"]["SpanId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The whole payload */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+        };
+    };
+    span_raw: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                span: components["schemas"]["SpanId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One OTLP JSON request for each source record */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown[];
+                };
+            };
+        };
+    };
+    stop: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StopCommand"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandAccepted"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandConflict"];
+                };
+            };
+        };
+    };
+    approval_inbox: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+                /** @description Part of the tool's name, the prompt or the action. */
+                q?: string;
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalInbox"];
+                };
+            };
+        };
+    };
+    changes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["Changes"];
+                };
+            };
+        };
+    };
+    client_metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClientMetrics"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
+    renew_lease: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                process: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Lease"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LeaseAnswer"];
+                };
+            };
+        };
+    };
+    ask_approval: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ApprovalAsk"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalAnswer"];
+                };
+            };
+            409: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandConflict"];
+                };
+            };
+        };
+    };
+    await_approval: {
+        parameters: {
+            query?: {
+                /** @description Seconds to hold the request while the approval is pending. */
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                approval: components["schemas"]["ApprovalId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalAnswer"];
+                };
+            };
+        };
+    };
+    withdraw_approval: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                approval: components["schemas"]["ApprovalId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovalAnswer"];
+                };
+            };
+        };
+    };
+    stream_text: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TextBatch"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
+    conflicts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CorrelationConflicts"];
+                };
+            };
+        };
+    };
+    explain: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CorrelationExplanation"];
+                };
+            };
+        };
+    };
+    graph: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CorrelationGraph"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    timeline: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CorrelationTimeline"];
+                };
+            };
+        };
+    };
+    hook: {
+        parameters: {
+            query?: {
+                /** @description Seconds for which the hook may wait for a person. Absent, nothing is asked on the page. */
+                approvals?: number;
+            };
+            header?: never;
+            path: {
+                connector: components["schemas"]["Connector"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": unknown;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
+                };
+            };
+        };
+    };
+    describe_api: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description This document */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
+    run_activity: {
+        parameters: {
+            query?: {
+                /** @description Absent: every project. */
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated: `running`, `waiting`, `completed`, `failed`, `stopped`. `running` includes `waiting`. */
+                status?: string;
+                /** @description True for runs with at least one failed span. */
+                errors?: boolean;
+                service?: string;
+                agent?: string;
+                sessionId?: string;
+                model?: string;
+                /** @description A coding agent's working folder. */
+                folder?: string;
+                branch?: string;
+                /** @description Runs that started at or after this time. */
+                from?: components["schemas"]["Timestamp"];
+                /** @description Runs that started before this time. */
+                to?: components["schemas"]["Timestamp"];
+                /** @description Part of a run's name, first prompt, service, agent, session or id, in any letter case. */
+                q?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunActivity"];
+                };
+            };
+        };
+    };
+    run_facets: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunFacets"];
+                };
+            };
+        };
+    };
+    search: {
+        parameters: {
+            query: {
+                q: string;
+                projectId?: components["schemas"]["Project"];
+                runId?: components["schemas"]["RunId"];
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SearchPage"];
+                };
+            };
+        };
+    };
+    session: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+        };
+    };
+    sign_in: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SignIn"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Bearer"];
+                };
+            };
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sign_in_link: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInLink"];
+                };
+            };
+        };
+    };
+    transcript: {
+        parameters: {
+            query?: {
+                /** @description The end of the file's path, which can name its session and agent. The server never opens it. */
+                file?: string;
+            };
+            header?: never;
+            path: {
+                connector: components["schemas"]["Connector"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "text/plain": string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TranscriptReceipt"];
+                };
+            };
+        };
+    };
+    health: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+        };
+    };
+    metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Prometheus metrics */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+        };
+    };
+}

@@ -5,6 +5,7 @@ import { queryClient } from "../api/queries";
 import { ApprovalStrip } from "../approvals/ApprovalStrip";
 import { InboxWatcher } from "../approvals/inbox";
 import { CommandCentre } from "../commands/CommandCentre";
+import { SessionWatcher } from "../notifications/SessionWatcher";
 import { runIdIn } from "../run/snapshot-request";
 import { RunPage } from "../run-page/RunPage";
 import { Announcements } from "../ui/announcer";
@@ -37,6 +38,7 @@ export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProb
       </main>
       {signedIn && <CommandCentre />}
       {signedIn && <InboxWatcher />}
+      {signedIn && <SessionWatcher />}
       <Announcements />
     </QueryClientProvider>
   );

@@ -81,7 +81,7 @@ export function ApprovalCard({
         {hasForm && (
           <ReasonField
             value={reason}
-            placeholder="Why are you approving or denying?"
+            placeholder="Why approve or deny?"
             disabled={stage === "submitting" || stage === "resolved" || command?.phase === "unanswered"}
             onChange={setReason}
           />
@@ -129,5 +129,5 @@ function guidance(chosen: Decision | undefined, command: LocalCommand | undefine
   if (isInFlight(command)) return `Submitting your ${decision}.`;
   if (command?.phase === "unanswered") return `No answer to your ${decision}. Sending it again is safe.`;
   if (command?.phase === "refused") return `Your ${decision} was refused: ${command.problem}`;
-  return "Applies to this call only. On expiry it is not approved.";
+  return "This call only. Not approved on expiry.";
 }

@@ -64,7 +64,7 @@ export function SpanInspector(props: SpanInspectorProps): ReactElement {
   return (
     <div className="inspector">
       <div className="inspector-head">
-        {detail && <KindIcon kind={detail.span.kind} size={16} labelled />}
+        {detail && <KindIcon kind={detail.span.kind} originalKind={detail.span.originalKind} size={16} labelled />}
         <h2 ref={props.headingRef} tabIndex={-1}>
           {detail ? (
             <ExactText text={detail.span.label || "Unnamed span"} />

@@ -14,6 +14,7 @@ import { isNarrowed, type RunFilters } from "./filters";
 import { Histogram } from "./Histogram";
 import { LiveMark } from "./LiveMark";
 import { TimeMenu } from "./TimeMenu";
+import { filterQuery } from "./time-window";
 
 interface ActivityHeaderProps {
   readonly filters: RunFilters;
@@ -30,7 +31,7 @@ export function ActivityHeader({ filters, projects, version, isStale }: Activity
     version,
     intervalMs: 500,
     keepPrevious: true,
-    load: (signal) => getJson<RunActivity>("/run-activity", { query: filters, signal }),
+    load: (signal) => getJson<RunActivity>("/run-activity", { query: filterQuery(filters), signal }),
   });
   const buckets = data && timedBuckets(data);
   return (

@@ -68,6 +68,12 @@ export function FilterBar(props: FilterBarProps): ReactElement {
       <ValueFilter label="Service" name="service" values={facets?.services} filters={filters} />
       <ValueFilter label="Agent" name="agent" values={facets?.agents} filters={filters} />
       <ValueFilter label="Model" name="model" values={facets?.models} filters={filters} />
+      {((facets?.folders ?? []).length > 0 || filters.folder) && (
+        <ValueFilter label="Folder" name="folder" values={facets?.folders} filters={filters} />
+      )}
+      {((facets?.branches ?? []).length > 0 || filters.branch) && (
+        <ValueFilter label="Branch" name="branch" values={facets?.branches} filters={filters} />
+      )}
       {(sessions.length > 0 || filters.sessionId) && (
         <ValueFilter label="Session" name="sessionId" values={sessions} filters={filters} />
       )}

@@ -35,6 +35,10 @@ export function FirstUse({ projectId }: { projectId: string | undefined }): Reac
         )}
         <p className="quiet">OTEL_BSP_SCHEDULE_DELAY shortens the exporter's five-second wait between batches.</p>
       </div>
+      <Snippet
+        title="Watch a coding agent: claude-code, codex, gemini-cli or cursor"
+        code="runtower connect claude-code"
+      />
       <Snippet title="No agent at hand? Watch a scripted one" code="runtower demo" />
     </div>
   );

@@ -7,6 +7,7 @@ import { useTitle } from "../app/title";
 import { searchFor } from "../search/search-for";
 import { announce } from "../ui/announcer";
 import { Button } from "../ui/Button";
+import { useNow } from "../ui/clock";
 import { EmptyState } from "../ui/EmptyState";
 import { LoadFailure } from "../ui/Notice";
 import { SkeletonLines } from "../ui/Skeleton";
@@ -21,6 +22,7 @@ import { useRunFeed } from "./use-run-feed";
 import "./run-list.css";
 
 const REFRESH_MS = 500;
+const WINDOW_STEP_MS = 30_000;
 
 /** Free text may quote a prompt, so it survives a visit to a run in memory only. */
 let rememberedText = "";
@@ -32,7 +34,9 @@ export function RunListPage({ children }: { children?: ReactNode }): ReactElemen
   const [text, setText] = useState(rememberedText);
   const filters = readFilters(address, useSettledText(text));
   const order = readOrder(address);
-  const version = useThrottled(useChanges().runsVersion, REFRESH_MS);
+  // Runs leave a rolling window with no word from the server.
+  const windowStep = Math.floor(useNow(filters.last !== undefined) / WINDOW_STEP_MS);
+  const version = useThrottled(useChanges().runsVersion, REFRESH_MS) + (filters.last ? windowStep : 0);
   const { feed, listing, isOutdated, refreshError, moreError } = useRunFeed(filters, order, version);
   const rows = listing?.rows ?? [];
   const projects = useProjects(rows.map((row) => row.run.projectId));

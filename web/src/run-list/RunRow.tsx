@@ -3,9 +3,18 @@ import type { AgentRun } from "../api/schema.gen";
 import { Link } from "../app/router";
 import { ExactText } from "../inspector/text/ExactText";
 import { useNow } from "../ui/clock";
+import { connectorLabel, folderName, lowerBoundsOf } from "../ui/coding-session";
 import { CostFigure, TokenFigure } from "../ui/Figures";
-import { formatCount, formatDuration, formatTime, NOT_REPORTED, plural, SOURCE_LABELS } from "../ui/format";
-import { runViewStatus, Status } from "../ui/Status";
+import {
+  formatCount,
+  formatDuration,
+  formatTime,
+  NOT_REPORTED,
+  plural,
+  SOURCE_LABELS,
+  visibleText,
+} from "../ui/format";
+import { isResting, runViewStatus, Status } from "../ui/Status";
 
 interface RunRowProps {
   readonly run: AgentRun;
@@ -13,21 +22,27 @@ interface RunRowProps {
   readonly index: number;
   readonly top: number;
   readonly isTabStop: boolean;
+  /** Whether the table has the folder and branch columns. */
+  readonly hasPlaces: boolean;
 }
 
-export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop }: RunRowProps): ReactElement {
+export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop, hasPlaces }: RunRowProps): ReactElement {
   const nowMs = useNow(run.status === "running");
   const status = runViewStatus(run, nowMs);
   const { spans, errors, missingParents } = run.counts;
+  const { session } = run;
+  const bounds = lowerBoundsOf(run);
+  // A session is named by its first prompt, so its name takes that column's room too.
+  const isNamedByPrompt = session != null;
   // Nothing shows that a silent run went on after its last report, so its timer stops there.
-  const untilMs = status === "silent" ? Date.parse(run.lastReceivedAt) : nowMs;
+  const untilMs = status === "silent" || isResting(status) ? Date.parse(run.lastReceivedAt) : nowMs;
   const durationMs = run.status === "running" ? untilMs - Date.parse(run.startedAt) : run.durationMs;
   return (
     // biome-ignore lint/a11y/useFocusableInteractive lint/a11y/useKeyWithClickEvents: the row's link takes focus and keys.
     <div
       role="row"
       aria-rowindex={index + 2}
-      className="run-row"
+      className={isNamedByPrompt ? "run-row named-by-prompt" : "run-row"}
       style={{ top }}
       data-index={index}
       onClick={openFromTooltip}
@@ -47,14 +62,24 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop }:
         )}
       </span>
       <span role="cell" className="run-prompt truncate">
-        <ExactText text={run.firstPrompt ?? ""} />
+        <ExactText text={isNamedByPrompt ? "" : (run.firstPrompt ?? "")} />
       </span>
       <span role="cell" className="run-agent truncate">
         <ExactText text={run.agent ?? ""} />
       </span>
       <span role="cell" className="run-origin truncate" title={SOURCE_LABELS[run.source]}>
-        <ExactText text={run.service ?? ""} />
+        <ExactText text={session ? connectorLabel(session.connector) : (run.service ?? "")} />
       </span>
+      {hasPlaces && (
+        <>
+          <span role="cell" className="run-folder truncate" title={visibleText(session?.folder ?? "") || undefined}>
+            <ExactText text={folderName(session?.folder ?? "")} />
+          </span>
+          <span role="cell" className="run-branch truncate">
+            <ExactText text={session?.branch ?? ""} />
+          </span>
+        </>
+      )}
       <span role="cell" className="run-started numeric" title={run.startedAt}>
         {formatTime(run.startedAt, nowMs)}
       </span>
@@ -65,14 +90,15 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop }:
         {formatCount(spans)}
       </span>
       <span role="cell" className={errors > 0 ? "run-errors numeric some" : "run-errors numeric"}>
+        {bounds.errors && "≥ "}
         {formatCount(errors)}
         <span className="run-unit"> {errors === 1 ? "error" : "errors"}</span>
       </span>
       <span role="cell" className="run-tokens numeric">
-        <TokenFigure usage={run.usage} />
+        <TokenFigure usage={run.usage} atLeast={bounds.spending} />
       </span>
       <span role="cell" className="run-cost numeric">
-        <CostFigure cost={run.cost} />
+        <CostFigure cost={run.cost} atLeast={bounds.spending} />
       </span>
     </div>
   );

@@ -33,6 +33,7 @@ export function RunTable({ feed, listing, order, isOutdated, scroller, offsetPx 
   const { rows, nextCursor, heldBack } = listing;
   const projects = useSession()?.projects;
   const rowPx = useMediaQuery(PHONE) ? ROW_PX.phone : ROW_PX.wide;
+  const hasPlaces = rows.some(({ run }) => run.session?.folder || run.session?.branch);
   const bodyRef = useRef<HTMLDivElement>(null);
   const [activeKey, setActiveKey] = useState<string>();
   const activeIndex = Math.max(
@@ -101,9 +102,9 @@ export function RunTable({ feed, listing, order, isOutdated, scroller, offsetPx 
         aria-label="Runs"
         aria-rowcount={nextCursor === null ? rows.length + 1 : -1}
         aria-busy={isOutdated}
-        className="run-table"
+        className={hasPlaces ? "run-table with-places" : "run-table"}
       >
-        <TableHead order={order} />
+        <TableHead order={order} hasPlaces={hasPlaces} />
         <div
           ref={bodyRef}
           role="rowgroup"
@@ -118,7 +119,14 @@ export function RunTable({ feed, listing, order, isOutdated, scroller, offsetPx 
             if (row === undefined) return null;
             const { key, run } = row;
             const href = runHref(run.id, { projectId: projectInLink(run.projectId, projects) });
-            return <RunRow key={key} {...{ run, href, index }} top={index * rowPx} isTabStop={index === activeIndex} />;
+            return (
+              <RunRow
+                key={key}
+                {...{ run, href, index, hasPlaces }}
+                top={index * rowPx}
+                isTabStop={index === activeIndex}
+              />
+            );
           })}
         </div>
       </div>

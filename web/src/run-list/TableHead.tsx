@@ -6,6 +6,8 @@ import type { RunOrder } from "./filters";
 
 const TEXT_COLUMNS = { status: "Status", name: "Run", prompt: "First prompt", agent: "Agent", origin: "Service" };
 
+const SESSION_COLUMNS = { ...TEXT_COLUMNS, origin: "Source", folder: "Folder", branch: "Branch" };
+
 export const SORT_LABELS: Readonly<Record<RunSort, string>> = {
   started: "Started",
   duration: "Duration",
@@ -21,13 +23,13 @@ export function sortBy(sort: RunSort, current: RunOrder): void {
   replaceQuery({ sort: sort === "started" ? undefined : sort, order });
 }
 
-export function TableHead({ order }: { order: RunOrder }): ReactElement {
+export function TableHead({ order, hasPlaces }: { order: RunOrder; hasPlaces: boolean }): ReactElement {
   const Arrow = order.order === "asc" ? ArrowUp : ArrowDown;
   const direction = order.order === "asc" ? "ascending" : "descending";
   return (
     // biome-ignore-start lint/a11y/useFocusableInteractive: this is a table, not a grid, and its buttons take the focus.
     <div role="row" aria-rowindex={1} className="run-row run-columns">
-      {Object.entries(TEXT_COLUMNS).map(([column, label]) => (
+      {Object.entries(hasPlaces ? SESSION_COLUMNS : TEXT_COLUMNS).map(([column, label]) => (
         <span key={column} role="columnheader" className={`run-${column}`}>
           {label}
         </span>

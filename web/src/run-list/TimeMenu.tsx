@@ -2,29 +2,20 @@ import { Clock } from "lucide-react";
 import { type FormEvent, type ReactElement, useState } from "react";
 import { replaceQuery } from "../app/router";
 import { Button } from "../ui/Button";
-import { serverNow } from "../ui/clock";
 import { Dialog } from "../ui/Dialog";
 import { formatTime } from "../ui/format";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
 import type { RunFilters } from "./filters";
-
-const PRESET_MINUTES = {
-  "15 minutes": 15,
-  hour: 60,
-  "6 hours": 360,
-  "24 hours": 1440,
-  "7 days": 10_080,
-  "30 days": 43_200,
-};
+import { WINDOWS } from "./time-window";
 
 /** The times go into the address as fixed instants, so a shared link shows the same runs. */
 export function filterByTime(fromMs?: number, toMs?: number): void {
   const instant = (ms?: number): string | undefined =>
     ms === undefined || Number.isNaN(ms) ? undefined : new Date(ms).toISOString();
-  replaceQuery({ from: instant(fromMs), to: instant(toMs) });
+  replaceQuery({ from: instant(fromMs), to: instant(toMs), last: undefined });
 }
 
-export function TimeMenu({ filters: { from, to } }: { filters: RunFilters }): ReactElement {
+export function TimeMenu({ filters: { from, to, last } }: { filters: RunFilters }): ReactElement {
   const [choosing, setChoosing] = useState(false);
   const submit = (event: FormEvent<HTMLFormElement>): void => {
     event.preventDefault();
@@ -34,13 +25,24 @@ export function TimeMenu({ filters: { from, to } }: { filters: RunFilters }): Re
   };
   return (
     <>
-      <Menu label="Time" text={describeRange(from, to)} icon={Clock} engaged={Boolean(from || to)} align="end">
-        <MenuItem kind="radio" checked={!from && !to} onSelect={() => filterByTime()}>
+      <Menu
+        label="Time"
+        text={WINDOWS.get(last ?? "")?.name ?? describeRange(from, to)}
+        icon={Clock}
+        engaged={Boolean(from || to || last)}
+        align="end"
+      >
+        <MenuItem kind="radio" checked={!from && !to && !last} onSelect={() => filterByTime()}>
           All time
         </MenuItem>
-        {Object.entries(PRESET_MINUTES).map(([name, minutes]) => (
-          <MenuItem key={name} onSelect={() => filterByTime(serverNow() - minutes * 60_000)}>
-            Last {name}
+        {[...WINDOWS].map(([value, { name }]) => (
+          <MenuItem
+            key={value}
+            kind="radio"
+            checked={value === last}
+            onSelect={() => replaceQuery({ last: value, from: undefined, to: undefined })}
+          >
+            {name}
           </MenuItem>
         ))}
         <MenuSeparator />

@@ -1,7 +1,19 @@
 import type { RunSort, SortOrder } from "../api/schema.gen";
 
-/** These have the same names in the page's address and in the API. Free text is not one: it stays out of addresses. */
-const NARROWING = ["status", "errors", "service", "agent", "sessionId", "model", "from", "to"] as const;
+/** All but `last` have the same names in the address and in the API. Free text stays out of addresses. */
+const NARROWING = [
+  "status",
+  "errors",
+  "service",
+  "agent",
+  "sessionId",
+  "model",
+  "folder",
+  "branch",
+  "from",
+  "to",
+  "last",
+] as const;
 const SORTS: readonly RunSort[] = ["started", "duration", "spans", "errors", "tokens", "cost"];
 
 export type RunFilters = Readonly<Partial<Record<(typeof NARROWING)[number] | "projectId" | "q", string>>>;

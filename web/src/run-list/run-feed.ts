@@ -2,6 +2,7 @@ import { getJson, type Query } from "../api/client";
 import type { AgentRun, RunPage } from "../api/schema.gen";
 import type { RunFilters, RunOrder } from "./filters";
 import { firstListing, type ListedRun, type Listing, withNextPage, withUpdates } from "./listing";
+import { filterQuery } from "./time-window";
 
 export const PAGE_SIZE = 100;
 
@@ -96,6 +97,9 @@ export class RunFeed {
   }
 
   private page(query: Query, signal: AbortSignal): Promise<RunPage> {
-    return getJson("/agent-runs", { query: { ...this.filters, ...this.order, limit: PAGE_SIZE, ...query }, signal });
+    return getJson("/agent-runs", {
+      query: { ...filterQuery(this.filters), ...this.order, limit: PAGE_SIZE, ...query },
+      signal,
+    });
   }
 }

@@ -3,6 +3,7 @@ import type { ReactElement, ReactNode } from "react";
 import type { RunCost, Usage } from "../api/schema.gen";
 import type { TraceView } from "../run/trace-view";
 import type { Timeline } from "../trace/timeline";
+import { LOWER_BOUND_NOTE, lowerBoundsOf } from "../ui/coding-session";
 import {
   formatCost,
   formatCount,
@@ -13,6 +14,7 @@ import {
   totalCost,
   totalTokens,
 } from "../ui/format";
+import { isResting } from "../ui/Status";
 
 export function RunFigures({
   view,
@@ -24,22 +26,24 @@ export function RunFigures({
   onJumpToError: () => void;
 }): ReactElement {
   const { counts, usage, cost } = view.document.run;
+  const bounds = lowerBoundsOf(view.document.run);
+  const errors = `${bounds.errors ? "≥" : ""}${formatCount(counts.errors)}`;
   return (
     <dl className="run-figures">
       <Figure label="Duration" value={durationOf(view, timeline)} />
       <Figure
         label="Spans"
         value={formatCount(counts.spans)}
-        title={`${plural(counts.modelCalls, "model call")}, ${plural(counts.toolCalls, "tool call")}`}
+        title={`${bounds.spending ? "At least " : ""}${plural(counts.modelCalls, "model call")}, ${plural(counts.toolCalls, "tool call")}`}
       />
-      <div>
+      <div title={bounds.errors ? LOWER_BOUND_NOTE : undefined}>
         <dt>Errors</dt>
         <dd>
           {counts.errors === 0 ? (
-            <b>0</b>
+            <b>{errors}</b>
           ) : (
             <button type="button" className="jump-to-error" onClick={onJumpToError}>
-              <b>{formatCount(counts.errors)}</b>{" "}
+              <b>{errors}</b>{" "}
               <span className="link-button">
                 {view.hasChosen && counts.errors > 1 ? "Jump to next" : "Jump to error"}
                 <ArrowDown size={12} aria-hidden />
@@ -48,8 +52,8 @@ export function RunFigures({
           )}
         </dd>
       </div>
-      <TokenFigure usage={usage} />
-      <CostFigure cost={cost} />
+      <TokenFigure usage={usage} atLeast={bounds.spending} />
+      <CostFigure cost={cost} atLeast={bounds.spending} />
     </dl>
   );
 }
@@ -57,17 +61,18 @@ export function RunFigures({
 function durationOf({ document: { run }, tree }: TraceView, { status, nowMs }: Timeline): string | undefined {
   // Nobody knows whether a silent run is still going, so only the time that it was seen to last is claimed.
   if (status === "silent") return `≥${formatDuration(tree.endMs)}`;
+  if (isResting(status)) return formatDuration(tree.endMs);
   if (run.status === "running")
     return formatDuration(Math.max(tree.endMs, nowMs + tree.originMs - Date.parse(run.startedAt)));
   return run.durationMs == null ? undefined : formatDuration(run.durationMs);
 }
 
-function TokenFigure({ usage }: { usage: Usage }): ReactElement {
+function TokenFigure({ usage, atLeast }: { usage: Usage; atLeast: boolean }): ReactElement {
   const { inputTokens, outputTokens, cacheReadTokens } = usage;
   const total = totalTokens(usage);
   if (total === null) return <Figure label="Tokens" value={undefined} />;
   const exact = (tokens: number | null): string => (tokens === null ? "not reported" : formatCount(tokens));
-  const bound = inputTokens === null || outputTokens === null ? "≥" : "";
+  const bound = atLeast || inputTokens === null || outputTokens === null ? "≥" : "";
   const cached =
     inputTokens && cacheReadTokens
       ? `${Math.floor((cacheReadTokens / inputTokens) * 100)}% of input cached`
@@ -82,7 +87,7 @@ function TokenFigure({ usage }: { usage: Usage }): ReactElement {
   );
 }
 
-function CostFigure({ cost }: { cost: RunCost }): ReactElement {
+function CostFigure({ cost, atLeast }: { cost: RunCost; atLeast: boolean }): ReactElement {
   const total = totalCost(cost);
   const unpriced = cost.unpricedCalls > 0 ? `${plural(cost.unpricedCalls, "call")} unpriced` : undefined;
   if (total === null) return <Figure label="Cost" value={undefined} note={unpriced} />;
@@ -96,7 +101,7 @@ function CostFigure({ cost }: { cost: RunCost }): ReactElement {
   return (
     <Figure
       label={label}
-      value={(unpriced ? "≥" : "") + formatCost(total)}
+      value={(unpriced || atLeast ? "≥" : "") + formatCost(total)}
       note={unpriced ? `${source}, ${unpriced}` : source}
     />
   );

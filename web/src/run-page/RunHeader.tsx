@@ -8,9 +8,11 @@ import type { Connection } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import type { Timeline } from "../trace/timeline";
 import { CopyButton } from "../ui/CopyButton";
+import { lowerBoundsOf } from "../ui/coding-session";
 import { formatTime, plural, SOURCE_LABELS, visibleText } from "../ui/format";
 import { Status } from "../ui/Status";
 import { RunFigures } from "./RunFigures";
+import { SessionFacts } from "./SessionFacts";
 
 interface RunHeaderProps {
   readonly view: TraceView;
@@ -33,7 +35,9 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
   const { status } = timeline;
   const name = visibleText(run.workflowName);
   const withErrors =
-    status === "completed" && run.counts.errors > 0 ? `Completed, ${plural(run.counts.errors, "error")}` : undefined;
+    status === "completed" && run.counts.errors > 0
+      ? `Completed, ${lowerBoundsOf(run).errors ? "≥" : ""}${plural(run.counts.errors, "error")}`
+      : undefined;
   const missingCount = view.tree.missing.size;
   // "Live" beside a run that has ended, or fallen silent, would read as its status.
   const isLive = connection === "live" && (status === "running" || status === "waiting");
@@ -67,7 +71,11 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
           </span>
         </div>
         <div className="run-facts">
-          {run.service && <span className="run-service truncate">{visibleText(run.service)}</span>}
+          {run.session ? (
+            <SessionFacts session={run.session} />
+          ) : (
+            run.service && <span className="run-service truncate">{visibleText(run.service)}</span>
+          )}
           <span>
             <code title={run.id}>{run.id.slice(0, 8)}</code>
             <CopyButton text={run.id} label="Copy the run id" />
@@ -76,7 +84,7 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
             Started&nbsp;<time dateTime={run.startedAt}>{formatTime(run.startedAt)}</time>
           </span>
           {status === "silent" && <span>Last heard {formatTime(run.lastReceivedAt)}</span>}
-          {run.source !== "demo" && <span className="run-source">{SOURCE_LABELS[run.source]}</span>}
+          {run.source !== "demo" && !run.session && <span className="run-source">{SOURCE_LABELS[run.source]}</span>}
           {run.retryOf && (
             <span>
               <Link href={relatedRunHref(run, run.retryOf)}>Retry of {run.retryOf.slice(0, 8)}</Link>
@@ -87,7 +95,7 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
               <Link href={relatedRunHref(run, run.retry.runId)}>Retried as {run.retry.runId.slice(0, 8)}</Link>
             </span>
           )}
-          {run.sessionId && (
+          {run.sessionId && !run.session && (
             <span>
               <Link href={`/runs${queryString({ sessionId: run.sessionId })}`}>Runs in this session</Link>
             </span>

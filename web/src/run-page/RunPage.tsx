@@ -1,10 +1,12 @@
 import { CloudOff, SearchX } from "lucide-react";
 import { type ReactElement, useEffect } from "react";
 import { useChanges } from "../api/changes";
-import { Link } from "../app/router";
+import type { AgentRun } from "../api/schema.gen";
+import { Link, navigate, runHref } from "../app/router";
 import { useTitle } from "../app/title";
 import type { RunFeed } from "../run/feed";
 import { Button } from "../ui/Button";
+import { connectorLabel } from "../ui/coding-session";
 import { EmptyState } from "../ui/EmptyState";
 import { visibleText } from "../ui/format";
 import { Skeleton, SkeletonLines } from "../ui/Skeleton";
@@ -16,7 +18,13 @@ import "./run-page.css";
 /** Must be mounted anew for another run. */
 export function RunPage({ runId }: { runId: string }): ReactElement {
   const { feed, view, openedAtMs } = useRunSession(runId);
-  useTitle(view === undefined ? "Run" : visibleText(view.document.run.workflowName));
+  const run = view?.document.run;
+  useTitle(run === undefined ? "Run" : titleOf(run));
+  // Work that arrived before its link was known is adopted by another run, which the old id then answers with.
+  const answeredId = run?.id ?? runId;
+  useEffect(() => {
+    if (answeredId !== runId) navigate(runHref(answeredId) + location.search, { replace: true });
+  }, [answeredId, runId]);
   if (view !== undefined) return <RunWorkspace feed={feed} view={view} openedAtMs={openedAtMs} />;
   if (feed.failure !== undefined) return <RunUnavailable feed={feed} />;
   return (
@@ -31,6 +39,11 @@ export function RunPage({ runId }: { runId: string }): ReactElement {
       <SkeletonLines label="Loading the run" lines={14} />
     </div>
   );
+}
+
+/** A session is named by its first prompt, which must stay out of the browser's history. */
+function titleOf({ session, workflowName }: AgentRun): string {
+  return session ? `${connectorLabel(session.connector)} session` : visibleText(workflowName);
 }
 
 function RunUnavailable({ feed }: { feed: RunFeed }): ReactElement {

@@ -4,6 +4,7 @@ import { flushSync } from "react-dom";
 import { PinnedApproval } from "../approvals/PinnedApproval";
 import { useCommands } from "../commands/registry";
 import { FindingsBar } from "../insights/FindingsBar";
+import { RestingSince } from "../inspector/resting";
 import type { RunFeed } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import { RowWindow } from "../trace/row-window";
@@ -12,8 +13,10 @@ import { TraceTools } from "../trace/TraceTools";
 import { timelineOf } from "../trace/timeline";
 import { IconButton } from "../ui/Button";
 import { useNow } from "../ui/clock";
+import { lowerBoundsOf } from "../ui/coding-session";
 import { ErrorBoundary } from "../ui/ErrorBoundary";
 import { SkeletonLines } from "../ui/Skeleton";
+import { isResting } from "../ui/Status";
 import { type Tab, Tabs, tabPanelProps } from "../ui/Tabs";
 import { PHONE, useMediaQuery } from "../ui/use-media-query";
 import { useThrottled } from "../ui/use-throttled";
@@ -88,7 +91,9 @@ export function RunWorkspace({
         side={
           isInspecting &&
           view.selectedId !== undefined && (
-            <InspectorPane view={view} link={link} isDrawer={isPhone} isTreeShown={shown === "tree"} />
+            <RestingSince value={isResting(timeline.status) ? view.tree.originMs + view.tree.endMs : undefined}>
+              <InspectorPane view={view} link={link} isDrawer={isPhone} isTreeShown={shown === "tree"} />
+            </RestingSince>
           )
         }
       >
@@ -124,7 +129,7 @@ export function RunWorkspace({
                 />
               )}
               {shown === "conversation" && <Conversation {...derived} />}
-              {shown === "breakdown" && <Breakdown {...derived} />}
+              {shown === "breakdown" && <Breakdown {...derived} {...lowerBoundsOf(run)} />}
             </Suspense>
           </ErrorBoundary>
         </div>

@@ -110,7 +110,7 @@ export class RunFeed {
   private follow(document: RunDocument): void {
     this.link = window.document.hidden ? "paused" : "connecting";
     this.socket = new ReconnectingSocket({
-      path: () => apiPath(runPath(this.runId, "/events"), { after: document.cursor }),
+      path: () => apiPath(runPath(document.run.id, "/events"), { after: document.cursor }),
       onFrames: (frames) => this.batcher.add((frames ?? [undefined]).map((frame) => readFrame(frame, document.run.id))),
       onDown: (failures) => {
         this.changeLink(failures >= FAILURES_UNTIL_OFFLINE || !navigator.onLine ? "offline" : "stale");
@@ -158,7 +158,7 @@ export class RunFeed {
     try {
       const { sequence: before, hasGap: hadGap } = document;
       const query = { after: document.cursor, limit: DELTA_PAGE_SIZE };
-      const page = readEventPage(await getJson(runPath(this.runId, "/events"), { query, signal }));
+      const page = readEventPage(await getJson(runPath(document.run.id, "/events"), { query, signal }));
       if (signal.aborted) return;
       document.observe(page.latestSequence);
       this.batcher.add(page.items.map((item) => readFrame(item, document.run.id)));

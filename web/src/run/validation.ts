@@ -140,6 +140,7 @@ const Run = entity<AgentRun>({
   service: Text,
   agent: Text,
   firstPrompt: Text,
+  session: v.nullish(v.object({ folder: Text, branch: Text, lowerBounds: v.array(v.string()) })),
 });
 
 const Approval = entity<ApprovalRequest>({

@@ -3,7 +3,7 @@ import type { TimeRange } from "../run/span-tree";
 import { percentOf } from "../run/time-axis";
 import { formatDuration } from "../ui/format";
 import { Cell } from "./RowCells";
-import type { RowModel } from "./row-model";
+import type { RowModel, RowState } from "./row-model";
 
 interface BarCellProps {
   readonly row: RowModel;
@@ -16,6 +16,7 @@ interface BarCellProps {
 /** The room that the words beside an approval's bar need, in percent of the axis. */
 const NOTE_ROOM = 46;
 const SPECK_SHARE = 0.01;
+const OPEN_STATES: readonly (RowState | undefined)[] = ["running", "waiting", "unended", "idle", "needs-user"];
 
 export function BarCell({ row, extent, range, critical }: BarCellProps): ReactElement {
   const label = `Starts at ${formatDuration(extent.fromMs)}${critical.length > 0 ? ", on the critical path" : ""}`;
@@ -47,7 +48,7 @@ function barClass({ kind, state }: RowModel): string {
   if (kind === undefined) return "missing";
   if (kind === "approval") return "hatched";
   if (state === "failed") return "failed";
-  return `kind-${kind}${state === "running" || state === "waiting" || state === "unended" ? " open" : ""}`;
+  return `kind-${kind}${OPEN_STATES.includes(state) ? " open" : ""}`;
 }
 
 function placed(stretch: TimeRange, range: TimeRange): CSSProperties {

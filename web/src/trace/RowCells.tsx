@@ -42,7 +42,7 @@ export const RowCells = memo(function RowCells(row: RowCellsProps): ReactElement
         {row.kind === undefined ? (
           <CircleDashed size={14} className="quiet" aria-hidden />
         ) : (
-          <KindIcon kind={row.kind} labelled />
+          <KindIcon kind={row.kind} originalKind={row.originalKind} labelled />
         )}
         {row.depth > row.deepestIndent && (
           <span className="level" title={`Level ${row.depth + 1}`} aria-hidden>

@@ -3,16 +3,28 @@ import { NONE, type Slot } from "../run/columns";
 import { ESTIMATED, OPEN, WAITING } from "../run/span-table";
 import { HAS_COST, HAS_TOKENS, type SpanTree, UNPRICED } from "../run/span-tree";
 import type { TraceView } from "../run/trace-view";
+import { lowerBoundsOf } from "../ui/coding-session";
 import { formatCost, formatDuration, formatTokens, plural } from "../ui/format";
+import { isSessionLevel } from "../ui/KindIcon";
+import { isResting } from "../ui/Status";
 import type { Timeline } from "./timeline";
 
-export type RowState = "running" | "waiting" | "failed" | "cancelled" | "unended" | Exclude<ApprovalStatus, "pending">;
+export type RowState =
+  | "running"
+  | "waiting"
+  | "failed"
+  | "cancelled"
+  | "unended"
+  | "idle"
+  | "needs-user"
+  | Exclude<ApprovalStatus, "pending">;
 
 /** What one row says. All of it is plain values, so a row that did not change is not rendered again. */
 export interface RowModel {
   readonly spanId: string;
   /** Absent for a parent that has not arrived. */
   readonly kind: SpanKind | undefined;
+  readonly originalKind?: string | null;
   readonly label: string;
   readonly summary: string;
   /** Whether the summary is text being generated, whose end matters more than its start. */
@@ -51,29 +63,32 @@ export function rowModelOf(view: TraceView, slot: Slot, timeline: Timeline): Row
   const isOpen = (spans.flags[slot] & OPEN) !== 0;
   const streamed = isOpen ? view.document.streamedText.textOf(spanId) : undefined;
   const summary = streamed === undefined ? spans.summary[slot] || (spans.errors.get(slot) ?? "") : tailOf(streamed);
-  const totals = shape.kind === "agent" || folded;
-  const durationMs = isOpen && !hasEnded ? Math.max(0, timeline.nowMs - tree.startOf(slot)) : spans.durationMs[slot];
+  const totals = shape.kind === "agent" || folded || isSessionLevel(shape.originalKind);
+  const untilMs = isResting(timeline.status) ? tree.endMs : timeline.nowMs;
+  const durationMs = isOpen && !hasEnded ? Math.max(0, untilMs - tree.startOf(slot)) : spans.durationMs[slot];
   return {
     ...inside,
-    ...(totals ? subtreeFigures(tree, slot) : ownFigures(tree, slot)),
+    ...(totals ? subtreeFigures(tree, slot, lowerBoundsOf(view.document.run).spending) : ownFigures(tree, slot)),
     kind: shape.kind,
+    originalKind: shape.originalKind,
     label: shape.label,
     streaming: streamed !== undefined,
     summary: [summary, folded && plural(tree.size[slot] - 1, "span")].filter(Boolean).join(", "),
-    state: stateOf(view, slot, spanId, hasEnded || timeline.status === "silent"),
-    duration: durationMs === NONE ? "" : formatDuration(durationMs),
+    state: stateOf(view, slot, spanId, timeline),
+    duration: durationMs < 0 ? "" : formatDuration(durationMs),
     totals,
   };
 }
 
-function stateOf({ tree, document }: TraceView, slot: Slot, spanId: string, isQuiet: boolean): RowState | undefined {
+function stateOf({ tree, document }: TraceView, slot: Slot, spanId: string, timeline: Timeline): RowState | undefined {
   const outcome = document.approvals.get(spanId)?.status;
   if (outcome !== undefined && outcome !== "pending") return outcome;
   const { status } = tree.spans.shapeOf(slot);
   if (status === "pending") return "waiting";
   if (status !== "running") return status === "completed" ? undefined : status;
   if (document.pendingApprovals.some((approval) => approval.spanId === spanId)) return "waiting";
-  return isQuiet ? "unended" : "running";
+  if (isResting(timeline.status)) return timeline.status;
+  return document.run.status !== "running" || timeline.status === "silent" ? "unended" : "running";
 }
 
 type Figures = Pick<RowModel, "tokens" | "cost" | "costNote">;
@@ -90,8 +105,10 @@ function ownFigures({ spans }: SpanTree, slot: Slot): Figures {
   );
 }
 
-function subtreeFigures(tree: SpanTree, slot: Slot): Figures {
-  return figures(tree.tokens[slot], tree.costUsd[slot], tree.holds[slot]);
+function subtreeFigures(tree: SpanTree, slot: Slot, isLowerBound: boolean): Figures {
+  const known = figures(tree.tokens[slot], tree.costUsd[slot], tree.holds[slot]);
+  const atLeast = (figure: string): string => figure.replace(/^(?=[\d$])/, "≥");
+  return isLowerBound ? { ...known, tokens: atLeast(known.tokens), cost: atLeast(known.cost) } : known;
 }
 
 function figures(tokenCount: number, costUsd: number, holds: number): Figures {

@@ -2,14 +2,19 @@ import type { ReactElement } from "react";
 import type { RunCost, Usage } from "../api/schema.gen";
 import { formatCost, formatCount, formatTokens, NOT_REPORTED, plural, totalCost, totalTokens } from "./format";
 
-export function TokenFigure({ usage }: { usage: Usage }): ReactElement {
+export function TokenFigure({ usage, atLeast }: { usage: Usage; atLeast?: boolean }): ReactElement {
   const tokens = totalTokens(usage);
   if (tokens === null) return <span className="quiet">{NOT_REPORTED}</span>;
-  return <span title={`${formatCount(tokens)} tokens`}>{formatTokens(tokens)}</span>;
+  return (
+    <span title={`${formatCount(tokens)} tokens`}>
+      {atLeast && "≥ "}
+      {formatTokens(tokens)}
+    </span>
+  );
 }
 
 /** Says when a cost is an estimate, and when it is only a lower bound. */
-export function CostFigure({ cost }: { cost: RunCost }): ReactElement {
+export function CostFigure({ cost, atLeast }: { cost: RunCost; atLeast?: boolean }): ReactElement {
   const usd = totalCost(cost);
   if (usd === null) return <span className="quiet">{cost.unpricedCalls > 0 ? "Unpriced" : NOT_REPORTED}</span>;
   const parts = [
@@ -20,7 +25,7 @@ export function CostFigure({ cost }: { cost: RunCost }): ReactElement {
   return (
     <span title={parts.filter(Boolean).join(", ")}>
       {cost.estimatedUsd !== null && <span className="quiet">est. </span>}
-      {cost.unpricedCalls > 0 && "≥ "}
+      {(atLeast || cost.unpricedCalls > 0) && "≥ "}
       {formatCost(usd)}
     </span>
   );

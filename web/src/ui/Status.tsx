@@ -1,9 +1,20 @@
-import { Ban, Check, CirclePause, CircleX, LoaderCircle, type LucideIcon, RadioOff, SquareStop } from "lucide-react";
+import {
+  Ban,
+  Check,
+  CirclePause,
+  CircleX,
+  LoaderCircle,
+  type LucideIcon,
+  MessageCircleQuestion,
+  Moon,
+  RadioOff,
+  SquareStop,
+} from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 import type { AgentRun, RunStatus, SpanStatus } from "../api/schema.gen";
 
-/** Waiting and silent are derived for display. The server never stores them. */
-export type RunViewStatus = RunStatus | "waiting" | "silent";
+/** All but the run's own status are derived for display. The server never stores them. */
+export type RunViewStatus = RunStatus | "waiting" | "silent" | "idle" | "needs-user";
 type ShownStatus = RunViewStatus | Exclude<SpanStatus, "pending">;
 
 const SILENT_AFTER_MS = 5 * 60_000;
@@ -12,6 +23,8 @@ const APPEARANCES: Readonly<Record<ShownStatus, readonly [string, LucideIcon, st
   running: ["Running", LoaderCircle, "spinning"],
   waiting: ["Waiting", CirclePause],
   silent: ["No longer reporting", RadioOff],
+  idle: ["Idle", Moon],
+  "needs-user": ["Needs you", MessageCircleQuestion],
   completed: ["Completed", Check],
   failed: ["Failed", CircleX, "failure-mark"],
   stopped: ["Stopped", SquareStop],
@@ -25,7 +38,14 @@ export function runViewStatus(
 ): RunViewStatus {
   if (run.status !== "running") return run.status;
   if (pendingApprovals > 0) return "waiting";
+  if (run.session?.needsUser) return "needs-user";
+  if (run.session?.idle) return "idle";
   return nowMs - Date.parse(run.lastReceivedAt) > SILENT_AFTER_MS ? "silent" : "running";
+}
+
+/** A coding agent that waits for its user is doing no work, so its timers rest. */
+export function isResting(status: RunViewStatus): status is "idle" | "needs-user" {
+  return status === "idle" || status === "needs-user";
 }
 
 interface StatusProps {

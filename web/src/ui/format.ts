@@ -7,6 +7,7 @@ export const SOURCE_LABELS: Readonly<Record<RunSource, string>> = {
   opentelemetry: "OpenTelemetry",
   sdk: "SDK",
   demo: "Demo",
+  "coding-agent": "Coding agent",
 };
 
 /** `40ms`, `3.9s`, `1m 56s`, `2h 5m`. Each bound is where rounding would reach the next unit. */

@@ -1,4 +1,4 @@
-import type { ReactElement, ReactNode } from "react";
+import { type ReactElement, type ReactNode, use } from "react";
 import type { SpanDetail } from "../../api/schema.gen";
 import { Link, runHref } from "../../app/router";
 import { CopyButton } from "../../ui/CopyButton";
@@ -6,21 +6,23 @@ import { formatDuration, formatTime, NOT_REPORTED } from "../../ui/format";
 import { KIND_LABELS, KindIcon } from "../../ui/KindIcon";
 import { Status } from "../../ui/Status";
 import { PanelSection } from "../PanelSection";
+import { RestingSince } from "../resting";
 import { SpanDuration } from "../SpanDuration";
 import { ExactText } from "../text/ExactText";
 import { AttributeList } from "./AttributeList";
 
 export function OverviewTab({ detail }: { detail: SpanDetail }): ReactElement {
   const { span, firstTokenMs, links, observations } = detail;
-  const { agent, model, provider, tool, toolCallId } = span.attributes;
+  const { agent, model, provider, tool, toolCallId, family, target, destination } = span.attributes;
+  const isResting = use(RestingSince) !== undefined && span.status === "running";
   return (
     <>
       <dl className="facts">
         <Fact name="Status">
-          <Status status={span.status} />
+          <Status status={isResting ? "idle" : span.status} />
         </Fact>
         <Fact name="Kind">
-          <KindIcon kind={span.kind} /> {KIND_LABELS[span.kind] ?? KIND_LABELS.custom}{" "}
+          <KindIcon kind={span.kind} originalKind={span.originalKind} /> {KIND_LABELS[span.kind] ?? KIND_LABELS.custom}{" "}
           <span className="quiet">
             <ExactText text={span.originalKind ?? ""} />
           </span>
@@ -31,6 +33,9 @@ export function OverviewTab({ detail }: { detail: SpanDetail }): ReactElement {
         <TextFact name="Model" text={model} />
         <TextFact name="Provider" text={provider} />
         <TextFact name="Tool" text={tool} />
+        <TextFact name="Family" text={family} />
+        <TextFact name="Target" text={target} />
+        <TextFact name="Destination" text={destination} />
         <TimeFact name="Started" time={span.startedAt} />
         {span.endedAt && <TimeFact name="Ended" time={span.endedAt} />}
         <Fact name="Duration">

@@ -1,0 +1,107 @@
+import { join } from "node:path";
+import type { RunPage } from "../src/api/schema.gen";
+import { expectAccessible, expectNoSidewaysScroll } from "./support/checks";
+import { expect, test } from "./support/fixtures";
+import { watchNotifications } from "./support/notifications";
+import { FIXTURES, sendSession } from "./support/recordings";
+import { announcements, figure, freshness, inspector, rows } from "./support/run-page";
+import type { Server } from "./support/server";
+
+const RECORDINGS = [
+  ["claude-code", "claude-code", "Claude Code"],
+  ["claude-code-nested", "claude-code", "Claude Code"],
+  ["codex", "codex", "Codex"],
+  ["gemini-cli", "gemini-cli", "Gemini CLI"],
+];
+
+function hook(server: Server, name: string, fields: object = {}): Promise<Response> {
+  return server.post("/api/v1/hooks/claude-code", {
+    session_id: "s-1",
+    cwd: "/srv/shop",
+    hook_event_name: name,
+    ...fields,
+  });
+}
+
+test("recorded sessions are listed, filtered by branch, and open under their first prompt", async ({
+  server,
+  open,
+  page,
+}) => {
+  for (const [name, connector] of RECORDINGS)
+    await sendSession(server, join(FIXTURES, "coding-agents", name), connector);
+  const { items } = await server.get<RunPage>("/agent-runs?order=asc");
+  const sessions = items.filter((run) => run.session);
+  expect(sessions.map((run) => run.session?.connector)).toEqual(RECORDINGS.map(([, connector]) => connector));
+  await hook(server, "UserPromptSubmit", { prompt: "Work with no branch" });
+  await open("/runs");
+  await expect(page.getByRole("columnheader", { name: "Branch" })).toBeVisible();
+  await expectAccessible(page, "session-list");
+  const branch = sessions[0].session?.branch ?? "";
+  await page.getByRole("button", { name: "Branch" }).click();
+  await page.getByRole("menu").getByText(branch, { exact: true }).click();
+  const onBranch = sessions.filter((run) => run.session?.branch === branch);
+  await expect(page.locator("[role=cell].run-branch")).toHaveText(onBranch.map(() => branch));
+
+  for (const [index, run] of sessions.entries()) {
+    const [name, , label] = RECORDINGS[index];
+    await page.goto(`${server.url}/runs/${run.id}`);
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText(run.workflowName);
+    await expect(page).toHaveTitle(`${label} session · Runtower`);
+    await expect(page.locator(".run-facts")).toContainText(`${label}/home/dev/demo`);
+    await expect(rows(page).getByRole("img", { name: "Turn" }).first()).toBeVisible();
+    await expect(inspector(page).getByRole("tabpanel")).toBeVisible();
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/session-${name}.png` });
+  }
+  await expectAccessible(page);
+  await page.setViewportSize({ width: 320, height: 700 });
+  await expectNoSidewaysScroll(page);
+  await page.goto(`${server.url}/runs`);
+  await expectAccessible(page, "session-list-phone");
+  await expectNoSidewaysScroll(page);
+});
+
+test("a live session needs its user, goes idle, ends and resumes on an open page", async ({ server, open, page }) => {
+  const notifications = await watchNotifications(page);
+  await hook(server, "SessionStart", { source: "startup" });
+  await hook(server, "UserPromptSubmit", { prompt: "Read the changelog" });
+  await open("/runs");
+  await page.getByRole("link", { name: "Read the changelog" }).click();
+  const status = page.locator(".run-title .badge").first();
+  await expect(status).toHaveText("Running");
+  await page.getByRole("button", { name: "Settings" }).click();
+  const firstLook = page.waitForResponse(/status=running/);
+  await page.getByRole("menuitemcheckbox", { name: "Notifications" }).click();
+  await page.keyboard.press("Escape");
+  await firstLook;
+
+  const call = { tool_name: "WebFetch", tool_use_id: "t-1", tool_input: { url: "https://docs.example/changelog" } };
+  await hook(server, "PreToolUse", call);
+  await hook(server, "Notification", { notification_type: "permission_prompt", message: "Allow WebFetch?" });
+  await expect(status).toHaveText("Needs you");
+  await expect.poll(notifications).toEqual(["Runtower: A coding agent needs you"]);
+  await hook(server, "PostToolUse", { ...call, tool_response: "Version 2" });
+  await hook(server, "Stop", { last_assistant_message: "It is version 2." });
+  await expect(status).toHaveText("Idle");
+  await expect(rows(page).first()).toContainText("Idle");
+  await expect.poll(notifications).toEqual([expect.anything(), "Runtower: A coding agent has finished"]);
+  await rows(page).filter({ hasText: "WebFetch" }).first().click();
+  await inspector(page).getByRole("tab", { name: "Overview" }).click();
+  await expect(inspector(page)).toContainText("Destinationdocs.example");
+  await expectAccessible(page, "session-idle");
+
+  // Hooks alone do not show every model call.
+  await page.getByRole("tab", { name: "Breakdown" }).click();
+  await expect(page.locator(".breakdown table").first()).toContainText("≥");
+  await page.getByRole("tab", { name: "Tree" }).click();
+
+  await hook(server, "SessionEnd", { reason: "other" });
+  await expect(status).toHaveText("Completed");
+  await hook(server, "SessionStart", { source: "resume" });
+  await hook(server, "UserPromptSubmit", { prompt: "And the date?" });
+  await expect(status).toHaveText("Running");
+  await expect(freshness(page)).toHaveText("Live");
+  await expect(rows(page).getByRole("img", { name: "Execution" })).toHaveCount(2);
+  await expect(announcements(page)).toContainText(["Run completed", "Run resumed"]);
+  await expect(figure(page, "Tokens")).toHaveText("Not reported");
+});
