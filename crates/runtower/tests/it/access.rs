@@ -2,13 +2,17 @@ use crate::support::*;
 
 /// Every route that is not for token holders. A new route is taken to need a token until it is listed here.
 const OPEN: [&str; 3] = ["/healthz", "/api/v1/openapi.json", "/api/v1/sign-in"];
-const SENDER_PREFIXES: [&str; 2] = ["/api/v1/control/", "/api/v1/hooks/"];
+const SENDER_PREFIXES: [&str; 3] = ["/api/v1/control/", "/api/v1/hooks/", "/api/v1/transcripts/"];
 
 fn routes(server: &Server) -> Vec<(String, String)> {
     let document = server.get("openapi.json");
     let paths = document["paths"].as_object().unwrap().iter().filter(|(path, _)| !OPEN.contains(&path.as_str()));
     let routes = paths.flat_map(|(path, methods)| {
-        let path = path.replace("{run}", RUN).replace("{span}", &span_id(1)).replace(['{', '}'], "");
+        let path = path
+            .replace("{run}", RUN)
+            .replace("{span}", &span_id(1))
+            .replace("{connector}", "codex")
+            .replace(['{', '}'], "");
         methods.as_object().unwrap().keys().map(move |method| (method.to_uppercase(), path.clone()))
     });
     routes.collect()

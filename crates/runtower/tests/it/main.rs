@@ -11,6 +11,7 @@ mod recordings;
 mod run_list;
 mod search;
 mod secrets;
+mod session_recordings;
 mod settings;
 mod storage;
 mod stream;
