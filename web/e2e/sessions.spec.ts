@@ -50,6 +50,11 @@ test("recorded sessions are listed, filtered by branch, and open under their fir
     await expect(page).toHaveTitle(`${label} session · Runtower`);
     await expect(page.locator(".run-facts")).toContainText(`${label}/home/dev/demo`);
     await expect(rows(page).getByRole("img", { name: "Turn" }).first()).toBeVisible();
+    // Codex reports only the moment at which a model call ended.
+    const modelCall = rows(page)
+      .filter({ has: page.getByRole("img", { name: "Model" }) })
+      .first();
+    await expect(modelCall.locator(".duration-cell")).toHaveText(name === "codex" ? "" : /^\d+ms$/);
     await expect(inspector(page).getByRole("tabpanel")).toBeVisible();
     if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/session-${name}.png` });
   }
@@ -104,4 +109,32 @@ test("a live session needs its user, goes idle, ends and resumes on an open page
   await expect(rows(page).getByRole("img", { name: "Execution" })).toHaveCount(2);
   await expect(announcements(page)).toContainText(["Run completed", "Run resumed"]);
   await expect(figure(page, "Tokens")).toHaveText("Not reported");
+});
+
+test("an open page follows its run into the session that adopts it, and marks lower bounds", async ({
+  server,
+  open,
+  page,
+}) => {
+  const send = (payload: object): Promise<Response> => server.post("/api/v1/hooks/codex", payload);
+  const call = { hook_event_name: "PreToolUse", tool_name: "Bash", tool_input: { command: "ls" } };
+  await send({ ...call, session_id: "child", tool_use_id: "t-1" });
+  const [child] = (await server.get<RunPage>("/agent-runs")).items;
+  await open(`/runs/${child.id}`);
+  await expect(freshness(page)).toHaveText("Live");
+  await send({ session_id: "root", hook_event_name: "UserPromptSubmit", prompt: "Send a scout" });
+  await send({ session_id: "root", hook_event_name: "SubagentStart", agent_id: "child", agent_type: "scout" });
+  const { items } = await server.get<RunPage>("/agent-runs");
+  expect(items).toHaveLength(1);
+  expect(items[0].id).not.toBe(child.id);
+  await expect(page).toHaveURL(`${server.url}/runs/${items[0].id}`);
+  await send({ ...call, session_id: "root", tool_use_id: "t-2", tool_input: { command: "pwd" } });
+  await expect(rows(page).filter({ hasText: "pwd" })).toBeVisible();
+  await page.goto(`${server.url}/runs/${child.id}`);
+  await expect(page).toHaveURL(`${server.url}/runs/${items[0].id}`);
+
+  // Codex's hooks do not say how a tool ended.
+  await expect(figure(page, "Errors")).toHaveText("≥0");
+  await page.getByRole("link", { name: "Runs", exact: true }).click();
+  await expect(page.locator("[role=cell].run-errors")).toContainText("≥ 0");
 });

@@ -36,7 +36,8 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop, h
   const isNamedByPrompt = session != null;
   // Nothing shows that a silent run went on after its last report, so its timer stops there.
   const untilMs = status === "silent" || isResting(status) ? Date.parse(run.lastReceivedAt) : nowMs;
-  const durationMs = run.status === "running" ? untilMs - Date.parse(run.startedAt) : run.durationMs;
+  const elapsedMs = (isResting(status) ? run.durationMs : undefined) ?? untilMs - Date.parse(run.startedAt);
+  const durationMs = run.status === "running" ? elapsedMs : run.durationMs;
   return (
     // biome-ignore lint/a11y/useFocusableInteractive lint/a11y/useKeyWithClickEvents: the row's link takes focus and keys.
     <div

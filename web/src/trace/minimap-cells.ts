@@ -2,6 +2,7 @@ import type { SpanKind } from "../api/schema.gen";
 import { NONE } from "../run/columns";
 import { FAILED, OPEN, PLUMBING, PRESENT } from "../run/span-table";
 import type { SpanTree } from "../run/span-tree";
+import { isSessionLevel } from "../ui/KindIcon";
 
 export const LANE_COUNT = 3;
 
@@ -43,13 +44,15 @@ export function minimapCells(
   const { flags, shape, shapes, durationMs } = tree.spans;
   const ranks = shapes.map(({ kind }) => CELL_COLOURS.indexOf(`${kind}-bar`));
   const lanes = shapes.map(({ kind }) => LANES[kind]);
+  const levels = shapes.map(({ originalKind }) => isSessionLevel(originalKind));
   // For each rank and cell, the furthest end of the spans that start there. A span then costs one write, however long.
   const reach = new Int32Array(CELL_COLOURS.length * LANE_COUNT * width);
   const cellsPerMs = width / wholeMs;
   for (let slot = 0; slot < tree.spans.ids.count; slot++) {
     if (!(flags[slot] & PRESENT)) continue;
-    // A root or a framework's wrapper covers its whole lane and says nothing.
-    const isWrapper = tree.size[slot] > 1 && (tree.parent[slot] === NONE || (flags[slot] & PLUMBING) !== 0);
+    // A root, a framework's wrapper or a session's turn covers its whole lane and says nothing.
+    const isWrapper =
+      tree.size[slot] > 1 && (tree.parent[slot] === NONE || (flags[slot] & PLUMBING) !== 0 || levels[shape[slot]]);
     if (isWrapper) continue;
     const fromMs = tree.startOf(slot);
     const from = Math.min(width - 2, Math.floor(fromMs * cellsPerMs));

@@ -24,7 +24,7 @@ export function OverviewTab({ detail }: { detail: SpanDetail }): ReactElement {
         <Fact name="Kind">
           <KindIcon kind={span.kind} originalKind={span.originalKind} /> {KIND_LABELS[span.kind] ?? KIND_LABELS.custom}{" "}
           <span className="quiet">
-            <ExactText text={span.originalKind ?? ""} />
+            <ExactText text={span.originalKind === span.kind ? "" : (span.originalKind ?? "")} />
           </span>
         </Fact>
         <TextFact name="Name" text={span.name} />
