@@ -1,11 +1,17 @@
 //! The `runtower` command.
 
 mod client;
+mod connect;
 mod decide;
 mod demo;
+mod hook;
+mod import;
+mod policy;
+mod private_files;
 mod serve;
 mod settings;
 mod terminal;
+mod transcripts;
 
 use std::process::ExitCode;
 
@@ -36,6 +42,17 @@ enum Command {
     Open(serve::OpenOptions),
     /// Play a scripted agent, starting the server if none runs
     Demo(demo::Options),
+    /// Watch and steer a coding agent: install its hooks and its telemetry export
+    Connect(connect::ConnectOptions),
+    /// Undo `connect`
+    Disconnect(connect::Target),
+    /// Bring in coding agents' transcripts
+    Import(import::Options),
+    /// Answer one of a coding agent's hooks, given on standard input
+    Hook(hook::Options),
+    /// Work with the rules for coding agents' tool calls
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// List the approvals that are waiting for a person
     Approvals(decide::ListOptions),
     /// Let a waiting tool call run
@@ -57,25 +74,31 @@ fn main() -> ExitCode {
     provider.install_default().expect("nothing else installs one");
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
     match run(arguments.command.unwrap_or(Command::Serve(arguments.serve))) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) if terminal::is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("runtower: {}", terminal::lines(&format!("{error:#}")));
+            terminal::warn(&format!("{error:#}"));
             ExitCode::FAILURE
         }
     }
 }
 
-fn run(command: Command) -> Result<()> {
-    match command {
+fn run(command: Command) -> Result<ExitCode> {
+    let outcome = match command {
         Command::Serve(options) => serve::start(options)?.until_signal(),
         Command::Open(options) => serve::open(&options),
         Command::Demo(options) => demo::play(options),
+        Command::Connect(options) => connect::connect(options),
+        Command::Disconnect(target) => connect::disconnect(target),
+        Command::Import(options) => import::import(options),
+        Command::Hook(options) => return hook::run(options),
+        Command::Policy(command) => policy::run(command),
         Command::Approvals(options) => decide::list(&options),
         Command::Approve(options) => decide::decide(options, Decision::Approve),
         Command::Deny(options) => decide::decide(options, Decision::Deny),
         Command::Stop(options) => decide::stop(options),
         Command::Retry(options) => decide::retry(&options),
         Command::Openapi => terminal::print(runtower_server::openapi().trim_end()),
-    }
+    };
+    outcome.map(|()| ExitCode::SUCCESS)
 }

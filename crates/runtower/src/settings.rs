@@ -81,7 +81,7 @@ pub struct ServeOptions {
     #[serde(skip)]
     web_dir: Option<PathBuf>,
     #[arg(skip)]
-    redaction: RedactionSettings,
+    pub redaction: RedactionSettings,
     #[arg(skip)]
     price: Vec<UserPrice>,
 }
@@ -89,13 +89,40 @@ pub struct ServeOptions {
 impl Location {
     /// The data folder, and what the settings file says.
     pub fn find(&self) -> Result<(PathBuf, ServeOptions)> {
-        let default_folder = || dirs::data_local_dir().map(|folder| folder.join("runtower"));
-        let folder = self.data_dir.clone().or_else(default_folder);
-        let candidates = [Some(PathBuf::from(FILE_NAME)), folder.as_ref().map(|folder| folder.join(FILE_NAME))];
-        let path = self.config.clone().or_else(|| candidates.into_iter().flatten().find(|path| path.exists()));
+        self.read(self.settings_file(Some(FILE_NAME.into())))
+    }
+
+    /// For a hook, which runs in the agent's project: a settings file there must not choose the policy.
+    pub fn find_away_from_here(&self) -> Result<(PathBuf, ServeOptions)> {
+        self.read(self.settings_file(None))
+    }
+
+    pub fn folder_without_settings(&self) -> Result<PathBuf> {
+        Ok(self.read(None)?.0)
+    }
+
+    /// The flags with which a command in any other folder finds the same data and settings.
+    pub fn as_flags(&self) -> Result<Vec<(&'static str, PathBuf)>> {
+        let folder = std::path::absolute(self.find()?.0)?;
+        let file = self.settings_file(Some(FILE_NAME.into())).map(std::path::absolute).transpose()?;
+        let config = file.filter(|file| *file != folder.join(FILE_NAME)).map(|file| ("--config", file));
+        Ok([("--data-dir", folder)].into_iter().chain(config).collect())
+    }
+
+    fn given_or_default_folder(&self) -> Option<PathBuf> {
+        self.data_dir.clone().or_else(|| dirs::data_local_dir().map(|folder| folder.join("runtower")))
+    }
+
+    fn settings_file(&self, first_choice: Option<PathBuf>) -> Option<PathBuf> {
+        let candidates = [first_choice, self.given_or_default_folder().map(|folder| folder.join(FILE_NAME))];
+        self.config.clone().or_else(|| candidates.into_iter().flatten().find(|path| path.exists()))
+    }
+
+    fn read(&self, path: Option<PathBuf>) -> Result<(PathBuf, ServeOptions)> {
         let file = path.as_deref().map(read_file).transpose()?.unwrap_or_default();
         let beside_file = |folder: &PathBuf| Some(path.as_ref()?.parent()?.join(folder));
-        let folder = self.data_dir.clone().or_else(|| beside_file(file.location.data_dir.as_ref()?)).or(folder);
+        let folder = self.data_dir.clone().or_else(|| beside_file(file.location.data_dir.as_ref()?));
+        let folder = folder.or_else(|| self.given_or_default_folder());
         Ok((folder.context("there is no home folder to keep data in; give --data-dir")?, file))
     }
 }

@@ -44,13 +44,26 @@ pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
+pub fn warn(text: &str) {
+    _ = writeln!(io::stderr(), "runtower: {}", lines(text));
+}
+
+/// Such as "1 row" or "2 rows".
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 pub fn confirm(question: &str) -> Result<()> {
+    if !agrees(question)? {
+        bail!("nothing was sent");
+    }
+    Ok(())
+}
+
+pub fn agrees(question: &str) -> Result<bool> {
     write!(io::stdout(), "{question} [y/N] ")?;
     io::stdout().flush()?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("nothing was sent");
-    }
-    Ok(())
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -1,0 +1,160 @@
+//! `runtower import`.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    io,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{
+    client::{Client, Connection},
+    terminal::{self, count},
+    transcripts::{self, Position, Tally, Transcript},
+};
+
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Args)]
+pub struct Options {
+    /// Transcripts of Claude Code, Codex or Gemini CLI, or folders that hold them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Keep running, and send new rows and new files
+    #[arg(long)]
+    watch: bool,
+    /// The project to put the sessions in
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub struct Importer {
+    client: Client,
+    roots: Vec<PathBuf>,
+    seen: HashMap<PathBuf, SeenFile>,
+}
+
+#[derive(Default)]
+struct SeenFile {
+    /// Its length and time when it was last read to the end.
+    version: Option<(u64, SystemTime)>,
+    position: Position,
+}
+
+#[derive(Default)]
+pub struct Report {
+    tally: Tally,
+    transcripts: u64,
+    other_files: u64,
+    unreadable: Vec<String>,
+}
+
+pub fn import(options: Options) -> Result<()> {
+    let mut importer = Importer::new(options.connection.sender()?.in_project(options.project)?, &options.paths)?;
+    let report = importer.send_changes(&progress_bar())?;
+    if !options.watch && report.transcripts == 0 && report.unreadable.is_empty() {
+        bail!("found no transcript of Claude Code, Codex or Gemini CLI there");
+    }
+    report.print()?;
+    if options.watch {
+        return importer.watch();
+    }
+    if !report.unreadable.is_empty() {
+        bail!("{} could not be read", count(report.unreadable.len() as u64, "path"));
+    }
+    Ok(())
+}
+
+/// It draws only on a terminal.
+pub fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
+    ProgressBar::new(0).with_style(style.expect("the template is valid"))
+}
+
+impl Importer {
+    pub fn new(client: Client, paths: &[PathBuf]) -> Result<Self> {
+        let root = |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot read {}", path.display()));
+        Ok(Self { client, roots: paths.iter().map(root).collect::<Result<_>>()?, seen: HashMap::new() })
+    }
+
+    pub fn send_changes(&mut self, progress: &ProgressBar) -> Result<Report> {
+        let mut report = Report::default();
+        let changed = self.changed_files(&mut report);
+        progress.set_length(changed.iter().map(|(_, (length, _))| length).sum());
+        let sent = changed.into_iter().try_for_each(|(path, version)| {
+            let done = progress.position();
+            match self.send_file(&path, &mut report, |offset| progress.set_position(done + offset)) {
+                Err(error) if error.is::<io::Error>() => report.unreadable.push(format!("{}: {error}", path.display())),
+                sent => sent?,
+            }
+            self.seen.entry(path).or_default().version = Some(version);
+            progress.set_position(done + version.0);
+            anyhow::Ok(())
+        });
+        progress.finish_and_clear();
+        sent.map(|()| report)
+    }
+
+    fn watch(&mut self) -> Result<()> {
+        terminal::print("Watching for new rows. Press Ctrl+C to stop.")?;
+        let mut is_failing = false;
+        loop {
+            std::thread::sleep(WATCH_INTERVAL);
+            let report = self.send_changes(&ProgressBar::hidden());
+            match &report {
+                Ok(report) if report.tally.rows > 0 => report.print()?,
+                Err(error) if !is_failing => terminal::warn(&format!("{error:#}. Still trying.")),
+                _ => {}
+            }
+            is_failing = report.is_err();
+        }
+    }
+
+    fn changed_files(&self, report: &mut Report) -> Vec<(PathBuf, (u64, SystemTime))> {
+        // A file that was named is read whatever its ending.
+        let mut paths: BTreeSet<_> = self.roots.iter().filter(|root| root.is_file()).cloned().collect();
+        for found in self.roots.iter().flat_map(|root| transcripts::candidates(root)) {
+            match found {
+                Ok(path) => _ = paths.insert(path),
+                Err(error) => report.unreadable.push(error.to_string()),
+            }
+        }
+        let if_changed = |path: PathBuf| {
+            let metadata = path.metadata().ok()?;
+            let version = (metadata.len(), metadata.modified().ok()?);
+            (self.seen.get(&path).and_then(|seen| seen.version) != Some(version)).then_some((path, version))
+        };
+        paths.into_iter().filter_map(if_changed).collect()
+    }
+
+    fn send_file(&mut self, path: &Path, report: &mut Report, on_progress: impl FnMut(u64)) -> Result<()> {
+        let Some(mut transcript) = Transcript::open(path)? else {
+            report.other_files += 1;
+            return Ok(());
+        };
+        report.transcripts += 1;
+        let position = &mut self.seen.entry(path.to_owned()).or_default().position;
+        transcript.send(&self.client, position, &mut report.tally, on_progress)
+    }
+}
+
+impl Report {
+    pub fn print(&self) -> Result<()> {
+        self.unreadable.iter().for_each(|cause| terminal::warn(&format!("cannot read {cause}")));
+        let mut text = format!("Imported {} from {}.", count(self.tally.rows, "row"), count(self.transcripts, "file"));
+        let skipped = self.tally.skipped + self.tally.unfinished;
+        if skipped > 0 {
+            text += &format!(" Skipped {} (half-written, or of a kind that is not used).", count(skipped, "row"));
+        }
+        if self.other_files > 0 {
+            text += &format!(" Left out {} (not a transcript).", count(self.other_files, "file"));
+        }
+        terminal::print(&text)
+    }
+}
