@@ -350,14 +350,18 @@ impl Run {
             session: None,
         };
         let Some(session) = self.session() else { return run };
+        let summary = session.summary();
+        let idle_since =
+            summary.as_ref().filter(|summary| summary.idle).map(|_| session.last_work_at().max(started_at));
         AgentRun {
+            duration_ms: run.duration_ms.or(idle_since.map(|time| time.ms_since(started_at))),
             workflow_name: session.first_prompt().unwrap_or_else(|| session.name()),
             source: RunSource::CodingAgent,
             session_id: session.id.clone(),
             service: Some(session.name()),
             agent: Some(session.name()),
             first_prompt: session.first_prompt(),
-            session: session.summary().map(Box::new),
+            session: summary.map(Box::new),
             ..run
         }
     }

@@ -174,8 +174,10 @@ fn cache_miss(outline: &Outline) -> Option<(Finding, (Index, Index))> {
 /// The model, tool or step with the most time on the critical path, not counting waits for people.
 fn slowest(outline: &Outline, path: &Path) -> Option<Finding> {
     let mut groups = HashMap::default();
+    // A session's other rows only frame the work, and their own time is mostly its user's.
+    let is_work = |kind| !outline.is_session || matches!(kind, SpanKind::Model | SpanKind::Tool);
     for step in &path.steps {
-        if let Some(facts) = outline.facts(step.index).filter(|facts| facts.is_span) {
+        if let Some(facts) = outline.facts(step.index).filter(|facts| facts.is_span && is_work(facts.kind)) {
             let (total, spans) = groups.entry(&facts.label).or_insert((0.0_f64, Vec::new()));
             let own_ms = path.own_ms(step);
             *total += own_ms;

@@ -17,6 +17,7 @@ use crate::{
 pub struct Outline<'a> {
     pub nodes: &'a [Node],
     pub origin: Timestamp,
+    pub is_session: bool,
     by_start: Vec<Index>,
     /// Roots and missing parents, and then everything else, each row before its children.
     pub top_down: Vec<Index>,
@@ -58,6 +59,7 @@ impl<'a> Outline<'a> {
         let mut outline = Self {
             nodes,
             origin: rows.summary.started_at,
+            is_session: rows.summary.session.is_some(),
             by_start,
             top_down: Vec::with_capacity(nodes.len()),
             tops,

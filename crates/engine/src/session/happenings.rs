@@ -190,11 +190,13 @@ fn merge((class, key): &GroupKey, mut mirrors: Vec<&Seen>) -> Option<Happening> 
     output.drain(..if *class == Class::Model { 0 } else { output.len().saturating_sub(1) });
     let mut records: Vec<u32> = mirrors.iter().map(|seen| seen.record).collect();
     records.dedup();
+    // A child's own records tell of the call that started it, which is still its parent's.
+    let is_its_child = |actor: &Name| mirrors.iter().any(|seen| seen.child.as_ref() == Some(actor));
 
     Some(Happening {
         class: *class,
         id: if let Key::Id(id) = key { Some(id.as_str().into()) } else { None },
-        actor: best(|seen| &seen.actor),
+        actor: mirrors.iter().rev().filter_map(|seen| seen.actor.clone()).find(|actor| !is_its_child(actor)),
         start,
         latest_start: starts().max().unwrap_or(start),
         end: end.map(|end| end.max(start)),

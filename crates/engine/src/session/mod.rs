@@ -43,6 +43,7 @@ pub struct Session {
     folder: Option<(Timestamp, Name)>,
     branch: Option<(Timestamp, Name)>,
     started_at: Option<Timestamp>,
+    last_work_at: Timestamp,
     rails: BTreeSet<Rail>,
     newest_hook: Option<(Timestamp, SpanId, bool)>,
     records: Vec<Record>,
@@ -87,6 +88,7 @@ impl Session {
             folder: None,
             branch: None,
             started_at: None,
+            last_work_at: Timestamp(0),
             rails: BTreeSet::new(),
             newest_hook: None,
             records: Vec::new(),
@@ -135,6 +137,8 @@ impl Session {
                 (Class::Subagent, ..) | (Class::Execution | Class::ExecutionEnd | Class::Turn, _, Some(_)) => {}
                 _ => {
                     is_shown = true;
+                    self.last_work_at = self.last_work_at.max(seen.end.or(seen.start).unwrap_or_default());
+
                     self.happenings.add(sighting.class, sighting.key.clone(), seen);
                 }
             }
@@ -184,8 +188,16 @@ impl Session {
         })
     }
 
+    pub fn has_log_record(&self, id: SpanId) -> bool {
+        self.record_ids.contains(&(id, false))
+    }
+
     pub fn started_at(&self) -> Option<Timestamp> {
         self.started_at
+    }
+
+    pub fn last_work_at(&self) -> Timestamp {
+        self.last_work_at
     }
 
     pub fn name(&self) -> Name {

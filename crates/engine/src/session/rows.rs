@@ -122,7 +122,10 @@ impl Session {
                 let label = if happening.is_continuation { "Resumed" } else { "Execution" };
                 (root_row(), SpanKind::Custom, label, timeline.execution_end(place))
             }
-            Class::Turn => (timeline.execution_of_turn(place).1, SpanKind::Custom, "Turn", timeline.turn_end(place)),
+            Class::Turn => {
+                let label = if happening.is_continuation { "Turn after a background task" } else { "Turn" };
+                (timeline.execution_of_turn(place).1, SpanKind::Custom, label, timeline.turn_end(place))
+            }
             Class::ExecutionEnd | Class::TurnEnd | Class::Subagent => return None,
             class => {
                 let (parent, parent_end) = match &happening.actor {
@@ -181,7 +184,9 @@ impl Session {
     fn finish(&self, id: SpanId, mut facts: Facts, error: Option<Name>) -> Facts {
         let (input, output) = self.excerpts_of(id);
         (facts.input, facts.output) = (payload(SpanId(id.0 ^ 1), input.as_slice()), payload(SpanId(id.0 ^ 2), &output));
-        let lines = input.into_iter().chain(output).map(|excerpt| excerpt.line.clone());
+        // What no person wrote is markup for the model.
+        let is_typed = self.happenings.get(id).is_none_or(|happening| !happening.is_continuation);
+        let lines = input.filter(|_| is_typed).into_iter().chain(output).map(|excerpt| excerpt.line.clone());
         facts.summary = lines.chain(error.clone()).find(|line| !line.is_empty());
         if facts.status == SpanStatus::Failed {
             facts.error =

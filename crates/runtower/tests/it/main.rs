@@ -3,7 +3,9 @@
 mod access;
 mod approvals;
 mod commands;
+mod correlation;
 mod findings;
+mod hook_control;
 mod limits;
 mod otlp;
 mod payloads;
@@ -12,6 +14,7 @@ mod run_list;
 mod search;
 mod secrets;
 mod session_recordings;
+mod sessions;
 mod settings;
 mod storage;
 mod stream;

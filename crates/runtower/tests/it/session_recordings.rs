@@ -108,7 +108,15 @@ fn all_three_sources_give_one_run_with_the_same_rows_in_any_order_and_when_sent_
             let id = run["id"].as_str().unwrap();
             assert!(!server.everything_about(id, &project).contains(PLANTED_SECRET));
             let rows = server.get(&format!("agent-runs/{id}?projectId={project}"))["spans"].clone();
-            let fields = ["id", "parentId", "kind", "name", "status", "startedAt", "endedAt", "usage"];
+            let row = |id: &Value| items(&rows).iter().find(|row| row["id"] == *id);
+            for agent in items(&rows).iter().filter(|row| row["kind"] == "agent" && !row["parentSpanId"].is_null()) {
+                assert_eq!(row(&agent["parentSpanId"]).unwrap()["attributes"]["family"], "Collaboration", "{agent}");
+            }
+            assert_eq!(items(&run["rootSpanIds"]).len(), 1);
+            let conflicts =
+                server.get(&format!("correlation/conflicts?session_id={}", run["sessionId"].as_str().unwrap()));
+            assert_eq!(conflicts["relationships"], json!([]));
+            let fields = ["id", "parentSpanId", "kind", "name", "status", "startedAt", "endedAt", "usage"];
             let mut outline: Vec<_> =
                 items(&rows).iter().map(|row| json!(fields.map(|f| &row[f])).to_string()).collect();
             outline.sort();

@@ -1,7 +1,7 @@
 //! Routes a coding agent's records to their session. Work that arrives before its link is known is a run of its own;
 //! when the link comes, one transaction moves that work over and leaves a route behind.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::{collections::BTreeSet, ops::ControlFlow, sync::Arc};
 
 use foldhash::HashMap;
 use runtower_model::{Observation, Project, RunId, RunKey};
@@ -65,6 +65,28 @@ impl Pipeline {
             Ok(rejections)
         });
         task.await?
+    }
+
+    /// Drops the rows that their session already has, so that importing a file again stores nothing.
+    pub(super) async fn without_repeats(
+        self: &Arc<Self>,
+        project: Project,
+        mut records: Vec<(Route, Observation)>,
+    ) -> Result<Vec<(Route, Observation)>> {
+        self.blocking(move |pipeline| {
+            let ids: Vec<RunId> =
+                records.iter().map(|(route, _)| route.run).collect::<BTreeSet<_>>().into_iter().collect();
+            for (id, adopter) in ids.iter().zip(pipeline.store.follow_routes(Some(&project), &ids)?) {
+                let slot = pipeline.slot(&adopter.unwrap_or(RunKey { project: project.clone(), id: *id }));
+                let run = pipeline.folded(&slot)?;
+                let Some(session) = run.session() else { continue };
+                let is_known =
+                    |record: &Observation| matches!(record, Observation::Log(log) if session.has_log_record(log.id));
+                records.retain(|(route, record)| route.run != *id || !is_known(record));
+            }
+            Ok(records)
+        })
+        .await
     }
 
     async fn plan(self: &Arc<Self>, project: &Project, routes: &Arc<Vec<Route>>) -> Result<Plan> {

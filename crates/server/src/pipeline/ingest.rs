@@ -67,8 +67,9 @@ impl Pipeline {
         let prepare = self.compute(is_small, move |pipeline| {
             Ok(pipeline.prepare(&scope, records.into_iter().map(|record| (None, record)).collect()))
         });
-        let prepared = prepare.await?;
+        let mut prepared = prepare.await?;
         let run = prepared.routed.first().map(|(route, _)| route.run);
+        prepared.routed = self.without_repeats(project.clone(), prepared.routed).await?;
         let over_limit = self.store(project, prepared, admission, is_small).await?;
         if over_limit.count > 0 { Err(Failure::TooLarge(over_limit.first_reason)) } else { Ok(run) }
     }

@@ -1,3 +1,4 @@
+mod hooks;
 mod server;
 mod spans;
 
@@ -6,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use hooks::*;
 pub use serde_json::{Value, json};
 pub use server::*;
 pub use spans::*;
