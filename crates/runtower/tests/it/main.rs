@@ -2,6 +2,9 @@
 
 mod access;
 mod approvals;
+mod cli_connect;
+mod cli_hook;
+mod cli_import;
 mod commands;
 mod correlation;
 mod findings;
