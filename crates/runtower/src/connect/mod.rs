@@ -26,10 +26,13 @@ use crate::{
 pub struct ConnectOptions {
     #[command(flatten)]
     target: Target,
-    /// Also send permission prompts to the page, where each waits this long [default: 600]
-    #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "600")]
+    /// Also send permission prompts to the page
+    #[arg(long)]
+    approvals: bool,
+    /// How long a prompt waits for a person before it is denied
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "approvals")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=LONGEST_WAIT_SECONDS))]
-    approvals: Option<u32>,
+    wait: u32,
     /// Also bring in the agent's past sessions
     #[arg(long)]
     import: bool,
@@ -45,11 +48,11 @@ pub struct Target {
     connection: Connection,
 }
 
-pub fn connect(ConnectOptions { target, approvals, import }: ConnectOptions) -> Result<()> {
+pub fn connect(ConnectOptions { target, approvals, wait, import }: ConnectOptions) -> Result<()> {
     let (agent, client) = (target.agent, target.connection.sender()?);
     let mut flags = target.connection.location.as_flags()?;
     flags.extend(target.connection.url.as_ref().map(|_| ("--url", PathBuf::from(&client.url))));
-    let plan = Plan::to_connect(agent, &HookCommand::new(agent, &flags, approvals)?, &client.url)?;
+    let plan = Plan::to_connect(agent, &HookCommand::new(agent, &flags, approvals.then_some(wait))?, &client.url)?;
     if let Some(setting) = &plan.kept_exporter {
         print(&format!("Your own telemetry settings stay ({setting}). Hooks and transcripts report without them."))?;
     }
@@ -62,12 +65,12 @@ pub fn connect(ConnectOptions { target, approvals, import }: ConnectOptions) -> 
     if agent == Agent::Codex {
         print("Codex skips hooks until you trust them: start `codex` and review them. Do so again after any change.")?;
     }
-    if approvals.is_some() && matches!(agent, Agent::GeminiCli | Agent::Cursor) {
+    if approvals && matches!(agent, Agent::GeminiCli | Agent::Cursor) {
         print("Its own prompts stay where they are. Calls that match an `ask` rule in the policy go to the page.")?;
     }
     if import {
-        let retry = || format!("{} is connected, but its history was not imported", agent.title());
-        import_history(agent, client).with_context(retry)
+        let failure = || format!("{} is connected, but its history was not imported", agent.title());
+        import_history(agent, client).with_context(failure)
     } else if !client.is_reachable() {
         print(&format!("Runtower is not running at {}. Start it with `runtower`.", line(&client.url)))
     } else {
@@ -87,7 +90,11 @@ pub fn disconnect(Target { agent, yes, .. }: Target) -> Result<()> {
 
 fn carry_out(plan: &Plan, is_confirmed: bool) -> Result<()> {
     let redactor = Redactor::new(&RedactionSettings::default())?;
-    plan.changes.iter().try_for_each(|change| print(&change.diff(&redactor)))?;
+    let shown = plan.changes.iter().try_for_each(|change| print(&change.diff(&redactor)));
+    // With `--yes`, a reader that has gone, such as `head`, must not quietly call the change off.
+    if !is_confirmed {
+        shown?;
+    }
     ensure!(is_confirmed || terminal::agrees("Make this change?")?, "nothing was changed (--yes skips the question)");
     plan.changes.iter().try_for_each(Change::check_is_current)?;
     // The record outlasts the settings at both ends, so that a write which fails halfway can still be undone.

@@ -173,7 +173,7 @@ fn the_agent_waits_for_a_hook_longer_than_the_hook_waits_for_a_person() {
     for (agent, file, gate, units_per_second) in gates {
         home.run(&["connect", agent]);
         assert!(!home.text(file).contains("--approvals"));
-        home.run(&["connect", agent, "--approvals", "900"]);
+        home.run(&["connect", "--approvals", agent, "--wait", "900"]);
         let hook = home.json(file).pointer(gate).unwrap().clone();
         assert!(hook["command"].as_str().unwrap().ends_with(" --approvals 900"));
         assert_eq!(hook["timeout"], 930 * units_per_second);
