@@ -125,7 +125,8 @@ class Scenarios:
             self.assertEqual((self.markers(), len(self.model.replies)), ({"before"}, 2))
             self.expect(lambda: self.session()["status"], "stopped")
             self.run_agent("touch resumed", flags=self.agent.resume_flags)
-            self.assertEqual((self.markers(), len(self.server.runs())), ({"before", "resumed"}, 1))
+            self.assertEqual(self.markers(), {"before", "resumed"})
+            self.expect(lambda: self.server.snapshot(run["id"])["run"]["session"]["executions"], 2)
 
     def setUp(self):
         self.home = Path(tempfile.mkdtemp())
