@@ -1,6 +1,7 @@
 """What both SDKs promise, without a framework."""
 
 import json
+import shlex
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from harness import PATIENCE_SECONDS
 from harness.agent import Agent
-from harness.server import Server, eventually
+from harness.relay import Relay
+from harness.server import BINARY, Server, eventually
 
 PYTHON, NODE = "tests/agents/plain.py", "sdk/typescript/test/plain.mjs"
 KEY = "ingest-key-for-tests"
@@ -88,6 +90,82 @@ def test_an_agent_cannot_decide_with_its_key_or_its_telemetry(script, tmp_path):
         agent.finish()
     (said,) = agent.lines
     assert said.startswith("pay was not run (approval cancelled)")
+
+
+def test_an_agent_cannot_decide_from_its_shell(start, server, tmp_path):
+    with start("approves_itself", HOME=str(tmp_path), RUNTOWER_DATA_DIR=str(server.folder)) as agent:
+        (approval,) = server.pending("tea")
+        # The listing shows that the command line finds the server, so only the decision is what it lacks.
+        binary = shlex.quote(str(BINARY))
+        agent.say(f"{binary} approvals && echo y | {binary} approve {approval['id']}")
+        said = agent.hear("shell:")
+        assert "needs a person at a terminal" in said and not said.startswith("shell: 0")
+        assert server.decide(approval, "deny") == 202
+        agent.finish()
+    assert agent.lines[1:] == ["pay was not run (approval denied)."]
+
+
+def test_a_decision_made_while_the_agent_is_cut_off_is_delivered_when_it_is_back(start, server):
+    with Relay(server) as relay, start("gated_in_a_run", RUNTOWER_URL=relay.url) as agent:
+        (approval,) = server.pending("tea")
+        relay.wait_for(b"?wait=")
+        relay.cut()
+        relay.wait_for(b"?wait=", 2)
+        assert server.decide(approval, "approve") == 202
+        (decided,) = server.snapshot(approval["runId"])["approvals"]
+        assert (decided["status"], decided.get("deliveredAt"), agent.lines) == ("approved", None, [])
+        relay.mend()
+        agent.finish()
+    assert agent.lines == ["paid 1 tea"]
+    assert eventually(lambda: server.snapshot(approval["runId"])["approvals"][0].get("deliveredAt"))
+
+
+def test_a_stop_outranks_an_approval_that_the_agent_had_not_yet_heard(start, server):
+    with Relay(server) as relay, start("gated_in_a_run", RUNTOWER_URL=relay.url) as agent:
+        (approval,) = server.pending("tea")
+        relay.wait_for(b"?wait=")
+        relay.cut()
+        relay.wait_for(b"?wait=", 2)
+        assert server.decide(approval, "approve") == 202
+        # Another holder keeps Stop on offer, so that the test does not race the end of the agent's own lease.
+        server.request("PUT", "/control/leases/another", {"stoppable": [approval["runId"]]})
+        server.command(approval["runId"], "stop")
+        # By then the lease pauses for longer than the approval does, so the approval is the first news.
+        relay.wait_for(b"/leases/", relay.sent.count(b"/leases/") + 5)
+        relay.mend()
+        agent.finish()
+    assert agent.lines == ["stopped"]
+
+
+def test_a_stop_reaches_every_piece_of_work_in_the_trace(start, server):
+    with start("stops_siblings") as agent:
+        server.command(only_run(server), "stop")
+        agent.hear("stopped")
+        agent.finish()
+    assert agent.lines == ["stopped stopped"]
+
+
+def test_a_stop_cancels_nested_runs_once(server):
+    with Agent(PYTHON, "stops_nested", RUNTOWER_URL=server.url) as agent:
+        run_id = only_run(server)
+        server.span(run_id, name="inner")
+        server.command(run_id, "stop")
+        agent.hear("stopped")
+        agent.finish()
+    assert agent.lines == ["cleaned up", "stopped"]
+
+
+def test_partials_and_callable_objects_are_gated_and_omit_takes_whole_names(server):
+    with Agent(PYTHON, "other_callables", RUNTOWER_URL=server.url) as agent:
+        approvals = eventually(lambda: len(found := server.pending("tea")) == 2 and found)
+        assert {approval["tool"]: json.loads(approval["action"]) for approval in approvals} == {
+            "Courier": {"item": "tea"},
+            "post": {"item": "tea", "key": "door"},
+        }
+        for approval in approvals:
+            server.decide(approval, "approve")
+        agent.finish()
+    assert sorted(" ".join(agent.lines).split()) == ["posted", "shipped", "tea", "tea"]
 
 
 def test_a_wrong_key_is_said_once_and_closes_the_gate(script, tmp_path):

@@ -1,9 +1,12 @@
-"""The SDK without a framework. The argument names a scenario; plain.mjs has the same ones."""
+"""The SDK without a framework. The argument names a scenario; plain.mjs has those that apply to Node."""
 
 import asyncio
 import os
+import subprocess
 import sys
+import threading
 from decimal import Decimal
+from functools import partial
 
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
@@ -100,6 +103,78 @@ def finishes_anyway():
     runtower.raise_if_stopped()
     with tracer.start_as_current_span("last step"):
         input()
+
+
+def stops_siblings():
+    @runtower.run()
+    async def work():
+        await asyncio.Event().wait()
+
+    async def both():
+        with tracer.start_as_current_span("request"):
+            outcomes = await asyncio.gather(work(), work(), return_exceptions=True)
+        print(*("stopped" for outcome in outcomes if isinstance(outcome, runtower.RunStopped)))
+
+    asyncio.run(both())
+
+
+def stops_nested():
+    @runtower.run()
+    async def inner():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(0.05)
+            print("cleaned up")
+
+    @runtower.run()
+    async def middle():
+        await inner()
+
+    @runtower.run()
+    def outer():
+        runtower.raise_if_stopped()
+        asyncio.run(middle())
+
+    try:
+        outer()
+    except runtower.RunStopped:
+        print("stopped")
+
+
+def gated_in_a_run():
+    @runtower.run()
+    def work():
+        runtower.raise_if_stopped()
+        gated()
+
+    try:
+        work()
+    except runtower.RunStopped:
+        print("stopped")
+
+
+def approves_itself():
+    paying = threading.Thread(target=gated)
+    paying.start()
+    shell = subprocess.run(input(), shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    print("shell:", shell.returncode, *shell.stderr.split())
+    paying.join()
+
+
+def other_callables():
+    class Courier:
+        async def __call__(self, item):
+            print("shipped", item)
+
+    def post(item, key, api_key):
+        print("posted", item)
+
+    async def both():
+        gate = runtower.requires_approval(omit="api_key")
+        await asyncio.gather(gate(Courier())("tea"), asyncio.to_thread(gate(partial(post, "tea")), "door", "hush"))
+
+    asyncio.run(both())
 
 
 def fails():

@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isSpanContextValid, type SpanContext } from "@opentelemetry/api";
 import { connection } from "./connection.js";
+import { activeRun } from "./run.js";
 import { Refused, Unreachable } from "./transport.js";
 
 const HOLD_SECONDS = 30;
@@ -48,10 +49,27 @@ export async function approval(span: SpanContext, question: Question, action: st
   const id = randomBytes(16).toString("hex");
   const head = JSON.stringify({ id, spanId: isTraced ? span.spanId : null, ...question });
   const expiry = performance.now() + question.expiresInSeconds * 1000;
+  let wasCutOff = false;
+  const insist = async <T>(deadline: number, request: () => Promise<T>): Promise<T> => {
+    for (;;) {
+      try {
+        return await request();
+      } catch (error) {
+        if (!(error instanceof Unreachable) || performance.now() >= deadline) throw error;
+        wasCutOff = true;
+        await sleep(PAUSE_MS, undefined, { signal });
+      }
+    }
+  };
   let answer: Answer;
   try {
-    answer = await insist(performance.now() + ASK_MS, signal, allPath, `${head.slice(0, -1)},"action":${action}}`);
-    while (answer.status === "pending") answer = await insist(expiry, signal, `${allPath}/${id}?wait=${HOLD_SECONDS}`);
+    const request = `${head.slice(0, -1)},"action":${action}}`;
+    answer = await insist(performance.now() + ASK_MS, () => ask(signal, allPath, request));
+    while (answer.status === "pending")
+      answer = await insist(expiry, () => ask(signal, `${allPath}/${id}?wait=${HOLD_SECONDS}`));
+    // The operator may have approved and then stopped the run while this process could hear neither.
+    if (answer.status === "approved" && wasCutOff && activeRun()?.isStoppable)
+      await insist(expiry, () => connection().lease.catchUp(signal));
   } catch (error) {
     // If this is lost, the end of the span withdraws the request.
     connection()
@@ -64,21 +82,9 @@ export async function approval(span: SpanContext, question: Question, action: st
   if (answer.status !== "approved") throw new NotApproved(question.tool, answer.status, answer.reason);
 }
 
-async function insist(deadline: number, signal: AbortSignal, path: string, body?: string): Promise<Answer> {
+async function ask(signal: AbortSignal, path: string, body?: string): Promise<Answer> {
   const options = { signal, isAwaited: true, heldSeconds: body ? 0 : HOLD_SECONDS };
-  for (;;) {
-    try {
-      const answer = (await connection().transport.control(
-        body ? "POST" : "GET",
-        path,
-        body,
-        options,
-      )) as Answer | null;
-      if (typeof answer?.status !== "string") throw new Refused("the answer has no status");
-      return answer;
-    } catch (error) {
-      if (!(error instanceof Unreachable) || performance.now() >= deadline) throw error;
-      await sleep(PAUSE_MS, undefined, { signal });
-    }
-  }
+  const answer = (await connection().transport.control(body ? "POST" : "GET", path, body, options)) as Answer | null;
+  if (typeof answer?.status !== "string") throw new Refused("the answer has no status");
+  return answer;
 }

@@ -43,12 +43,28 @@ export class Lease {
     this.#noteChange();
   }
 
+  /** Obeys the commands that are waiting at the server, without the worker's pause. */
+  async catchUp(signal: AbortSignal): Promise<void> {
+    try {
+      const body = JSON.stringify({ ...this.#offers(), received: [], waitSeconds: 0 });
+      const answer = await this.#transport.control("PUT", this.#path, body, { signal, isAwaited: true });
+      for (const command of (answer as { commands: Command[] }).commands) this.#obey(command);
+    } finally {
+      // This request may have overtaken a newer one.
+      this.#noteChange();
+    }
+  }
+
   async release(timeoutMs: number): Promise<void> {
     if (!this.#offersAnything() && !this.#current.signal.aborted) return;
     this.#stops.clear();
     this.#retries.clear();
     this.#noteChange();
     await this.#worker.flush(timeoutMs);
+  }
+
+  #offers(): { stoppable: string[]; retryable: string[] } {
+    return { stoppable: [...new Set(this.#stops.values())], retryable: [...this.#retries.keys()] };
   }
 
   #offersAnything(): boolean {
@@ -74,8 +90,7 @@ export class Lease {
 
   async #exchange(waitSeconds: number, signal?: AbortSignal): Promise<void> {
     const received = [...this.#received];
-    const runs = { stoppable: [...new Set(this.#stops.values())], retryable: [...this.#retries.keys()] };
-    const body = JSON.stringify({ ...runs, received, waitSeconds });
+    const body = JSON.stringify({ ...this.#offers(), received, waitSeconds });
     const answer = await this.#transport.control("PUT", this.#path, body, { heldSeconds: waitSeconds, signal });
     this.#received.splice(0, received.length);
     for (const command of (answer as { commands: Command[] }).commands) this.#obey(command);

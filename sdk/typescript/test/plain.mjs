@@ -1,6 +1,8 @@
 // The SDK without a framework, for tests/test_sdks.py. The argument names a scenario; plain.py has the same ones.
 
+import { spawnSync } from "node:child_process";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { trace } from "@opentelemetry/api";
 import { ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
 import { NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
@@ -72,6 +74,25 @@ const scenarios = {
     }).catch((error) => console.log(error instanceof RunStopped ? "stopped" : error)),
 
   finishes_anyway: () => run("work", () => stopSignal() && inSpan("last step", {}, input)),
+
+  stops_siblings: () =>
+    inSpan("request", {}, async () => {
+      const work = () => run("work", () => sleep(2 ** 30, undefined, { signal: stopSignal() }));
+      const outcomes = await Promise.allSettled([work(), work()]);
+      console.log(...outcomes.filter(({ reason }) => reason instanceof RunStopped).map(() => "stopped"));
+    }),
+
+  gated_in_a_run: () =>
+    run("work", () => stopSignal() && pay({ id: 1, items: ["tea"] })).catch((error) =>
+      console.log(error instanceof RunStopped ? "stopped" : error.message),
+    ),
+
+  async approves_itself() {
+    const paying = scenarios.gated();
+    const shell = spawnSync(await input(), { shell: true, encoding: "utf8" });
+    console.log("shell:", shell.status, ...shell.stderr.split(/\s+/));
+    await paying;
+  },
 
   fails: () =>
     run("work", () => Promise.reject(new Error("no tea")), { retry: () => console.log("retried") }).catch(input),

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
@@ -39,6 +40,7 @@ class Approval:
     def __init__(self, span: SpanContext, tool: str, prompt: str, action: object, expires_in_seconds: float) -> None:
         self._tool, self._expires_in_seconds, self._run = tool, expires_in_seconds, current_run.get()
         self._transport, self._is_withdrawn = connection().transport, threading.Event()
+        self._was_cut_off = False
         # With tracing switched off there is no trace, and the request is a run of its own.
         run_id = format_trace_id(span.trace_id) if span.is_valid else secrets.token_hex(16)
         approval_id = secrets.token_hex(16)
@@ -97,21 +99,27 @@ class Approval:
                 # The withdrawal may have overtaken the request.
                 return self._insist(0, "DELETE", self._path)
             answer = self._insist(expiry, "GET", f"{self._path}?wait={HOLD_SECONDS}", held_seconds=HOLD_SECONDS)
+        if answer["status"] == "approved" and self._was_cut_off and self._run and self._run.is_stoppable:
+            # The operator may have approved and then stopped the run while this process could hear neither.
+            self._repeat(expiry, connection().lease.catch_up)
         return answer
 
     def _insist(
         self, deadline: float, method: str, path: str, body: object = None, held_seconds: float = 0
     ) -> dict[str, Any]:
+        answer = self._repeat(deadline, lambda: self._transport.control(method, path, body, held_seconds=held_seconds))
+        if not (isinstance(answer, dict) and "status" in answer):
+            raise Refused(200, b"with an answer that has no status")
+        return answer
+
+    def _repeat(self, deadline: float, request: Callable[[], object]) -> object:
         while True:
             try:
-                answer = self._transport.control(method, path, body, held_seconds=held_seconds)
+                return request()
             except Unreachable:
+                self._was_cut_off = True
                 if time.monotonic() >= deadline or self._is_withdrawn.wait(PAUSE_SECONDS):
                     raise
-                continue
-            if not (isinstance(answer, dict) and "status" in answer):
-                raise Refused(200, b"with an answer that has no status")
-            return answer
 
     def _withdraw(self) -> None:
         def delete() -> None:

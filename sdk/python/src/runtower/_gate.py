@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from opentelemetry import trace
@@ -38,13 +38,19 @@ class Gate:
         if callable(prompt):
             raise TypeError("write @requires_approval() with its parentheses")
 
+        omitted = {omit} if isinstance(omit, str) else set(omit)
+
         def is_omitted(name: str, value: object) -> bool:
-            return name in omit or isinstance(value, self.injected)
+            return name in omitted or isinstance(value, self.injected)
 
         def decorate(function: Callable[P, R]) -> Callable[P, R]:
-            if inspect.isasyncgenfunction(function):
+            # A partial's own arguments are part of the call, so they are shown and copied like the rest.
+            if isinstance(function, partial):
+                return partial(decorate(function.func), *function.args, **function.keywords)
+            body = function if inspect.isroutine(function) else type(function).__call__
+            if inspect.isasyncgenfunction(body):
                 raise TypeError("requires_approval cannot wrap an async generator: gate a function that it awaits")
-            signature, tool = inspect.signature(function), function.__name__
+            signature, tool = inspect.signature(function), getattr(function, "__name__", type(function).__name__)
 
             @contextmanager
             def request(args: Any, kwargs: Any) -> Iterator[tuple[Action, Approval]]:
@@ -73,7 +79,7 @@ class Gate:
                         return self.on_refusal(refusal)
                     return await cast(Any, function(*action.call.args, **action.call.kwargs))
 
-            return cast(Callable[P, R], call_async) if inspect.iscoroutinefunction(function) else call
+            return cast(Callable[P, R], call_async) if inspect.iscoroutinefunction(body) else call
 
         return decorate
 

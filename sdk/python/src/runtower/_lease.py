@@ -42,6 +42,18 @@ class Lease:
                 del self._retries[next(iter(self._retries))]
             self._note_change()
 
+    def catch_up(self) -> None:
+        """Obeys the commands that are waiting at the server, without the background thread's pause."""
+        with self._lock:
+            body = {**self._offers(), "received": [], "waitSeconds": 0}
+        try:
+            for command in self._transport.control("PUT", self._path, body)["commands"]:
+                self._obey(command)
+        finally:
+            # This request may have overtaken a newer one.
+            with self._lock:
+                self._note_change()
+
     def release(self, timeout_seconds: float) -> None:
         with self._lock:
             if not (self._stops or self._retries or self._received or self._is_stale):
@@ -50,6 +62,9 @@ class Lease:
             self._retries.clear()
             self._note_change()
         self._worker.flush(timeout_seconds)
+
+    def _offers(self) -> dict[str, list[str]]:
+        return {"stoppable": list(set(self._stops.values())), "retryable": list(self._retries)}
 
     def _note_change(self) -> None:
         self._is_stale = True
@@ -72,8 +87,7 @@ class Lease:
             if not wait_seconds:
                 self._is_stale = False
             received = list(self._received)
-            runs = {"stoppable": list(set(self._stops.values())), "retryable": list(self._retries)}
-        body = {**runs, "received": received, "waitSeconds": wait_seconds}
+            body = {**self._offers(), "received": received, "waitSeconds": wait_seconds}
         hold = self._hold if wait_seconds else None
         try:
             answer = self._transport.control("PUT", self._path, body, held_seconds=wait_seconds, on_connected=hold)

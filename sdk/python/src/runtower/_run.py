@@ -70,13 +70,20 @@ class ActiveRun:
 
     async def cancel_on_stop(self, work: Any) -> Any:
         # In a task of its own, so that a stop which comes too late cannot hit what the caller does next.
-        task = asyncio.ensure_future(work)
-        self._interrupt = partial(task.get_loop().call_soon_threadsafe, task.cancel)
+        task, caller = asyncio.ensure_future(work), asyncio.current_task()
+
+        def cancel() -> None:
+            # An enclosing run's cancellation has already reached the task, and a second would cut its clean-up short.
+            if not (caller and caller.cancelling()):
+                task.cancel()
+
+        self._interrupt = partial(task.get_loop().call_soon_threadsafe, cancel)
         self.offer_stop()
+        if self.was_stopped():
+            self._stop()
         try:
             return await task
         except asyncio.CancelledError:
-            caller = asyncio.current_task()
             if caller and not caller.cancelling():
                 self.raise_if_stopped()
             raise
@@ -86,11 +93,12 @@ class ActiveRun:
         connection().lease.withdraw_stop(self._stop)
 
     def _stop(self) -> None:
-        if not self.was_stopped():
-            self._stopping.is_requested.set()
-            # The loop may have closed since.
-            with suppress(RuntimeError):
-                self._interrupt()
+        # The flag is the whole trace's, but each piece of work has its own task to cancel, once.
+        self._stopping.is_requested.set()
+        interrupt, self._interrupt = self._interrupt, lambda: None
+        # The loop may have closed since.
+        with suppress(RuntimeError):
+            interrupt()
 
 
 current_run: ContextVar[ActiveRun | None] = ContextVar("runtower_run", default=None)
