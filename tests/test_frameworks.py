@@ -9,6 +9,7 @@ import pytest
 from harness import PATIENCE_SECONDS
 from harness.agent import Agent
 from harness.model import Reply, ScriptedModel
+from harness.operator import Operator
 from harness.server import Server, eventually
 
 EXAMPLES = ["pydantic_ai_agent.py", "openai_agents_agent.py", "langgraph_agent.py", "vercel-ai/agent.mjs"]
@@ -57,6 +58,13 @@ def shop(request, tmp_path_factory):
         with ScriptedModel(shop.script) as shop.model, shop.start() as shop.agent:
             yield shop
             shop.agent.finish()
+
+
+@pytest.fixture(scope="module")
+def operator(tmp_path_factory):
+    with Operator(tmp_path_factory.mktemp("home")) as operator:
+        yield operator
+        operator.finish()
 
 
 @pytest.fixture
@@ -150,6 +158,30 @@ def test_a_failed_run_is_retried_as_a_linked_run(shop, order):
     assert (run["status"], run["retryOf"], run["counts"]["missingParents"]) == ("completed", failed, 0)
     assert shop.server.snapshot(failed, lambda run: run["retry"].get("deliveredAt"))["run"]["retry"]["runId"] == new
     assert len(shop.refunds(order)) == 1
+
+
+def test_a_person_at_the_page_retries_approves_denies_and_stops(shop, order, operator):
+    failed = shop.begin(order, Reply("the model is out of tea", status=400))
+    operator.do("open", shop.server.sign_in_link.replace("#", f"/{failed}#"))
+    operator.do("see", "Failed")
+    operator.do("retry")
+    operator.do("review", order)
+    operator.do("see", "Waiting for approval")
+    operator.do("approve", order)
+    shop.agent.hear(f"Refunded {order}")
+    operator.do("see", "Completed")
+
+    shop.agent.say(denied := f"{order}-denied")
+    operator.do("review", denied)
+    operator.do("deny", denied, "お茶 was <b>drunk</b>")
+    assert "(approval denied): お茶 was <b>drunk</b>" in shop.agent.hear("Answer:")
+
+    shop.agent.say(stopped := f"{order}-stopped")
+    operator.do("review", stopped)
+    operator.do("stop")
+    shop.agent.hear("Stopped")
+    operator.do("see", "Stopped")
+    assert shop.refunds(order) == [f"Refunding 4800 yen for {order}"]
 
 
 def test_three_calls_in_one_turn_are_decided_separately(shop, order):

@@ -39,9 +39,11 @@ class Server:
     def start(self):
         """Starts the server, on the port and the data that it had before if it was killed."""
         flags = ["--port", self.port, "--grpc-port", "0", "--data-dir", self.folder, "--no-open", *self.flags]
-        environment = {"RUNTOWER_TOKEN": TOKEN, **self.environment}
+        page = {name: value for name, value in os.environ.items() if name == "RUNTOWER_WEB_DIR"}
+        environment = {"RUNTOWER_TOKEN": TOKEN, **page, **self.environment}
         self.process = subprocess.Popen([BINARY, "serve", *flags], env=environment, stdout=subprocess.PIPE, text=True)
         self.url = self._announced("listening on")
+        self.sign_in_link = self._announced("Sign in")
         self.grpc_address = self._announced("gRPC")
         self.address = self.url.removeprefix("http://")
         self.port = self.url.rpartition(":")[2]

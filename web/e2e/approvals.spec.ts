@@ -4,7 +4,7 @@ import { Agent, banner, cards, decide, message } from "./support/agent";
 import { expectAccessible, expectNoSidewaysScroll } from "./support/checks";
 import { expect, test } from "./support/fixtures";
 import { watchNotifications } from "./support/notifications";
-import { requestApproval, row, sendRefundRun } from "./support/run-page";
+import { requestApproval, row, rows, sendRefundRun } from "./support/run-page";
 import { spanId } from "./support/spans";
 
 test("an approval is decided by keyboard, and decided is not yet delivered", async ({ server, open, page }) => {
@@ -78,6 +78,20 @@ test("three requests are three cards, which never move", async ({ server, open, 
   await expect(banner(cards(page))).toHaveText(["Approved", "Denied", /^Waiting/, /^Waiting/]);
   expect(await offsets()).toEqual(before);
   expect((await agent.outcome(ids[1])).status).toBe("denied");
+});
+
+test("the wait for a person is on the critical path while it lasts", async ({ server, open, page }) => {
+  const agent = await Agent.start(server);
+  await agent.ask();
+  await open(agent.page);
+  const waiting = rows(page).last();
+  await expect(waiting).toContainText("Refund $249.00?");
+  const endOfPath = (line: HTMLElement): number =>
+    Math.round(Number.parseFloat(line.style.left) + Number.parseFloat(line.style.width));
+  await expect.poll(() => waiting.locator(".critical").evaluate(endOfPath)).toBe(100);
+  await row(page, 1).locator(".fold-toggle").click();
+  await expect(rows(page)).toHaveCount(1);
+  await expect.poll(() => row(page, 1).locator(".critical").last().evaluate(endOfPath)).toBe(100);
 });
 
 test("a request closes when its tool's result arrives", async ({ server, open, page }) => {

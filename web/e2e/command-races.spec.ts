@@ -1,15 +1,20 @@
-import type { Page } from "@playwright/test";
+import type { Locator, Page } from "@playwright/test";
 import { Agent, banner, COMMANDS, cards, decide, holdCommand, message } from "./support/agent";
 import { expectAccessible } from "./support/checks";
 import { expect, test } from "./support/fixtures";
 import { announcements, freshness } from "./support/run-page";
+import type { Server } from "./support/server";
 import { StreamProxy } from "./support/stream-proxy";
 
 const CONFLICT = /status of 409/;
 
-async function stop(page: Page): Promise<void> {
-  await page.getByRole("button", { name: "Stop", exact: true }).click();
-  await page.getByRole("button", { name: "Stop the run" }).click();
+async function command(page: Page, name: "Stop" | "Retry"): Promise<void> {
+  await page.getByRole("button", { name, exact: true }).click();
+  await page.getByRole("button", { name: `${name} the run` }).click();
+}
+
+function progressOn(page: Page): Locator {
+  return page.getByRole("region", { name: "Stop and retry" });
 }
 
 test("two tabs decide one approval, and the loser learns it from the 409 alone", async ({
@@ -157,8 +162,8 @@ test("a run that completes before the stop arrives stays completed", async ({ se
   await expect(freshness(page)).toHaveText("Live");
   await expect(page.getByRole("button", { name: "Stop" })).toBeHidden();
   await agent.attach("stoppable");
-  await stop(page);
-  const progress = page.getByRole("region", { name: "Stop and retry" });
+  await command(page, "Stop");
+  const progress = progressOn(page);
   await expect(progress).toHaveText("Submitting the stop.");
   proxy.tamper = () => [];
   await agent.end("completed");
@@ -181,7 +186,7 @@ test("a run that completes after an accepted stop stays completed", async ({ ser
   await page.keyboard.type("Wrong order");
   await expectAccessible(page, "stop-confirmation");
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-  const progress = page.getByRole("region", { name: "Stop and retry" });
+  const progress = progressOn(page);
   await expect(progress).toContainText("Stopping. The agent has not received the stop yet.");
   expect(await receive()).toMatchObject({ type: "stop", reason: "Wrong order" });
   await expect(progress).toContainText("Stopping. The agent has received the stop.");
@@ -198,4 +203,95 @@ test("a run that ends while Stop is being confirmed disables the form", async ({
   await agent.end("completed");
   await expect(page.getByText("The run has completed, so there is nothing to stop.")).toBeFocused();
   await expect(page.getByRole("button", { name: "Stop the run" })).toBeHidden();
+});
+
+for (const name of ["Stop", "Retry"] as const) {
+  const verb = name.toLowerCase();
+
+  /** A run that offers the command, open on a page that then hears no more of it. */
+  const openUnheard = async (server: Server, open: (path: string) => Promise<void>, page: Page) => {
+    const agent = await Agent.start(server);
+    if (name === "Retry") await agent.end("failed");
+    await agent.offer(name === "Stop" ? "stoppable" : "retryable");
+    const proxy = await StreamProxy.install(page);
+    await open(agent.page);
+    await expect(freshness(page)).toHaveText(/Live|Up to date/);
+    proxy.tamper = () => [];
+    return agent;
+  };
+
+  test(`${name} with no answer is sent again under its key, and takes effect once`, async ({
+    server,
+    open,
+    page,
+    expectedErrors,
+  }) => {
+    expectedErrors.push(/net::ERR_FAILED/);
+    const attempts: unknown[] = [];
+    await page.route(COMMANDS, async (route) => {
+      const response = await route.fetch();
+      attempts.push([route.request().postData(), response.status(), await response.text()]);
+      await (attempts.length <= 3 ? route.abort() : route.fulfill({ response }));
+    });
+    const agent = await openUnheard(server, open, page);
+    const before = (await agent.snapshot()).run.version;
+    await command(page, name);
+    await expect(progressOn(page)).toContainText(`No answer from the server. The ${verb} may have arrived.`);
+    await page.getByRole("button", { name: "Send again" }).click();
+    await expect.poll(() => attempts).toEqual(Array(4).fill([expect.any(String), 202, expect.any(String)]));
+    expect(attempts).toEqual(Array(4).fill(attempts[0]));
+    await expect(progressOn(page)).toHaveText(`Submitting the ${verb}.`);
+    await expect(progressOn(page)).toBeFocused();
+    expect((await agent.snapshot()).run.version).toBe(before + 1);
+  });
+
+  test(`${name} is refused when the agent has gone, and loses to another tab's`, async ({
+    server,
+    open,
+    page,
+    expectedErrors,
+  }) => {
+    expectedErrors.push(CONFLICT);
+    const agent = await openUnheard(server, open, page);
+    const refusal = async (): Promise<string> => {
+      const answer = page.waitForResponse(COMMANDS);
+      await command(page, name);
+      return (await (await answer).json()).code;
+    };
+    await agent.offer(undefined);
+    expect(await refusal()).toBe("NOT_ATTACHED");
+    await expect(progressOn(page)).toHaveText(new RegExp(`^The ${verb} was refused.* is connected`));
+    await expect(announcements(page)).toHaveText([`The ${verb} was refused`]);
+
+    await agent.offer(name === "Stop" ? "stoppable" : "retryable");
+    const { id, version } = (await agent.snapshot()).run;
+    await server.post(`/api/v1/agent-runs/${id}/${verb}`, { idempotencyKey: "other", expectedRunVersion: version });
+    expect(await refusal()).toBe("VERSION_MISMATCH");
+    await expect(progressOn(page)).toHaveText(name === "Stop" ? /^Stopping\. / : /^Retry requested\. Asked elsewhere/);
+    await expect(page.getByRole("button", { name, exact: true })).toBeHidden();
+    expect((await agent.snapshot()).run.version).toBe(version + 1);
+  });
+}
+
+test("a stop that a coding session has obeyed and left behind is forgotten", async ({ server, open, page }) => {
+  const hook = (name: string, fields: object = {}): Promise<Response> =>
+    server.post("/api/v1/hooks/claude-code", { session_id: "s-1", hook_event_name: name, ...fields });
+  await hook("UserPromptSubmit", { prompt: "Tidy up" });
+  const proxy = await StreamProxy.install(page);
+  await open("/runs");
+  await page.getByRole("link", { name: "Tidy up" }).click();
+  await expect(freshness(page)).toHaveText("Live");
+  proxy.tamper = () => [];
+  const answer = page.waitForResponse(COMMANDS);
+  await command(page, "Stop");
+  expect((await answer).status()).toBe(202);
+  await page.goBack();
+  await hook("PreToolUse", { tool_name: "Bash", tool_use_id: "t1", tool_input: { command: "pwd" } });
+  await hook("UserPromptSubmit", { prompt: "Go on after all" });
+  proxy.tamper = (frames) => frames;
+  await page.goForward();
+  await expect(page.getByRole("button", { name: "Stop", exact: true })).toBeVisible();
+  await hook("SessionEnd", { reason: "prompt_input_exit" });
+  await expect(page.locator(".run-title")).toContainText("Completed");
+  await expect(progressOn(page)).toBeHidden();
 });

@@ -10,7 +10,7 @@ import {
   scrollTreeTo,
   sendRefundRun,
 } from "./support/run-page";
-import { spanId, Trace } from "./support/spans";
+import { type OtlpSpan, spanId, Trace } from "./support/spans";
 
 test("a completed run opens on its first failure, with honest totals", async ({ server, open, page }) => {
   const trace = await sendRefundRun(server);
@@ -149,7 +149,11 @@ test("no cap hides the last of 1,001 children", async ({ server, open, page }) =
   await expect(inspector(page)).toContainText("The last one broke");
 });
 
-test("45,000 rows load without their payloads, and only a screenful is mounted", async ({ server, open, page }) => {
+test("45,000 rows load without their payloads, mount only a screenful, and hold still in a storm", async ({
+  server,
+  open,
+  page,
+}) => {
   const trace = new Trace();
   const input = { path: "notes.txt", content: `${"filler ".repeat(2900)}the-very-end` };
   // The first 10,000 are one chain. Every hundredth span carries the 20 KB, which keeps the test's upload small.
@@ -173,6 +177,21 @@ test("45,000 rows load without their payloads, and only a screenful is mounted",
   const payload = page.waitForResponse((response) => response.url().includes(`${spanId(45_000)}/payload`));
   await row(page, 45_000).click();
   expect(await (await payload).text()).toContain("the-very-end");
+
+  // A storm of 3,000 spans, each of which starts and then ends, all above the row that is being read.
+  await expect(row(page, 45_000)).toBeFocused();
+  const before = await row(page, 45_000).boundingBox();
+  const batch = (first: number, end: number | null): OtlpSpan[] =>
+    Array.from({ length: 100 }, (_, index) => trace.tool("late", { id: first + index, parent: 1, start: 1.5, end }));
+  for (let first = 50_000; first < 53_000; first += 100) await server.send(batch(first, null));
+  for (let first = 50_000; first < 53_000; first += 100) await server.send(batch(first, 1.6));
+  await expect(figure(page, "Spans")).toHaveText("48,000");
+  await expect(row(page, 45_000)).toHaveAttribute("aria-rowindex", "48001");
+  await expect(row(page, 45_000)).toBeFocused();
+  expect(await row(page, 45_000).boundingBox()).toEqual(before);
+  expect(await rows(page).count()).toBeLessThan(50);
+  await page.getByLabel("Search spans").fill("running");
+  await expect(rows(page)).toHaveCount(0);
 });
 
 test("loading, a failed snapshot and an unknown run each have their state, and no stream opens before a snapshot", async ({

@@ -72,6 +72,15 @@ export class Agent {
     };
   }
 
+  /** Replaces the lease with one that takes no command. The request stays open, as that is what keeps a lease alive. */
+  async offer(can: "stoppable" | "retryable" | undefined): Promise<void> {
+    const body = JSON.stringify({ ...(can && { [can]: [this.trace.id] }), waitSeconds: 30 });
+    this.server.fetch(`/api/v1/control/leases/${this.process}`, { method: "PUT", body }).catch(() => {});
+    await expect
+      .poll(async () => (await this.snapshot()).run.capabilities)
+      .toMatchObject({ canStop: can === "stoppable", canRetry: can === "retryable" });
+  }
+
   async end(how: "completed" | "failed" | "stopped"): Promise<void> {
     const attributes = { "runtower.stopped": how === "stopped" || undefined };
     await this.server.send([

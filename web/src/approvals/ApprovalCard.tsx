@@ -81,7 +81,7 @@ export function ApprovalCard({
         {hasForm && (
           <ReasonField
             value={reason}
-            placeholder="Why approve or deny?"
+            placeholder={stage === "resolved" ? "" : "Why approve or deny?"}
             disabled={stage === "submitting" || stage === "resolved" || command?.phase === "unanswered"}
             onChange={setReason}
           />

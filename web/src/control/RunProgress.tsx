@@ -63,6 +63,7 @@ export function relatedRunHref({ projectId }: AgentRun, runId: string): string {
 function progressOf(run: AgentRun, command: LocalCommand | undefined): Progress | undefined {
   const { stop, retry, status } = run;
   const verb = command?.intent.verb;
+  const lostToAnother = command?.phase === "refused" && retry != null && run.version > command.expectedVersion;
   switch (command?.phase) {
     case "submitting":
     case "accepted":
@@ -70,11 +71,11 @@ function progressOf(run: AgentRun, command: LocalCommand | undefined): Progress 
     case "unanswered":
       return { title: "No answer from the server", detail: `The ${verb} may have arrived. Sending it again is safe.` };
     case "refused":
-      if (verb === "retry" || (status === "running" && !stop))
+      if (verb === "retry" ? !lostToAnother : status === "running" && !stop)
         return { title: `The ${verb} was refused`, detail: `The server says: ${command.problem}` };
   }
   if (retry) {
-    const detail = `Asked by ${retry.requestedBy} at ${formatTime(retry.requestedAt)}.`;
+    const detail = `Asked ${lostToAnother ? "elsewhere " : ""}by ${retry.requestedBy} at ${formatTime(retry.requestedAt)}.`;
     if (retry.deliveredAt) return { title: "Retried", detail };
     return { title: "Retry requested", detail: `${detail} The agent has not received it yet.`, isUnderWay: true };
   }

@@ -68,11 +68,22 @@ export function reconcile(document: RunDocument): boolean {
     const { currentApproval, currentRun } = command.conflict ?? {};
     if (currentApproval) changed = document.mergeApproval(currentApproval) || changed;
     if (currentRun) changed = document.mergeRun(currentRun) || changed;
+    if (isLeftBehind(document.run, command)) {
+      forget(key);
+      continue;
+    }
     if (command.phase === "settled" || command.phase === "refused" || !hasMovedOn(document, command)) continue;
     record("command_confirmation_ms", performance.now() - command.startedAtMs);
     put(key, { ...command, phase: "settled", problem: undefined });
   }
   return changed;
+}
+
+/** A coding session that is given a new prompt drops its stop and goes on, perhaps while this tab was not looking. */
+function isLeftBehind(run: AgentRun, { intent, phase, conflict, expectedVersion }: LocalCommand): boolean {
+  const cameTooLate = (conflict?.currentRun?.status ?? "running") !== "running";
+  const wasJudged = phase === "accepted" || phase === "settled" || cameTooLate;
+  return intent.verb === "stop" && wasJudged && run.status === "running" && !run.stop && run.version > expectedVersion;
 }
 
 function hasMovedOn({ run, approvals }: RunDocument, { intent, expectedVersion }: LocalCommand): boolean {
@@ -133,6 +144,12 @@ function entityKey(run: AgentRun, rowId: string | undefined): string {
 
 function put(key: string, command: LocalCommand): void {
   localCommands.set(new Map(localCommands.value).set(key, command));
+}
+
+function forget(key: string): void {
+  const rest = new Map(localCommands.value);
+  rest.delete(key);
+  localCommands.set(rest);
 }
 
 /** `crypto.randomUUID` is missing on plain HTTP, which is how a phone on a VPN reaches the server. */

@@ -1,5 +1,6 @@
 import { CircleDashed, X } from "lucide-react";
 import { type KeyboardEvent, lazy, memo, type ReactElement, type Ref, Suspense, useCallback } from "react";
+import { SpanApprovals } from "../approvals/SpanApprovals";
 import { NONE } from "../run/columns";
 import type { TraceView } from "../run/trace-view";
 import { IconButton } from "../ui/Button";
@@ -10,7 +11,6 @@ import { plural } from "../ui/format";
 import { SkeletonLines } from "../ui/Skeleton";
 import type { SpanLink } from "./use-span-link";
 
-const SpanApprovals = lazy(async () => ({ default: (await import("../approvals/SpanApprovals")).SpanApprovals }));
 const SpanInspector = lazy(async () => ({ default: memo((await import("../inspector/SpanInspector")).SpanInspector) }));
 
 interface InspectorPaneProps {
@@ -75,11 +75,7 @@ export function InspectorPane({ view, link, isDrawer, isTreeShown }: InspectorPa
           onClose={onClose}
           headingRef={headingRef}
         >
-          {approvals.length > 0 && (
-            <Suspense>
-              <SpanApprovals document={document} approvals={approvals} />
-            </Suspense>
-          )}
+          {approvals.length > 0 && <SpanApprovals document={document} approvals={approvals} />}
         </SpanInspector>
       </Suspense>
     </ErrorBoundary>

@@ -5,6 +5,8 @@ import { ESTIMATED, FAILED, OPEN, PRESENT, type SpanTable, WAITING } from "./spa
 export const HAS_TOKENS = 64;
 export const HAS_COST = 128;
 export const UNPRICED = 256;
+/** A descendant is open. */
+export const OPEN_INSIDE = 512;
 
 export interface TimeRange {
   readonly fromMs: number;
@@ -167,7 +169,7 @@ export class SpanTree {
       errors[above] += errors[slot];
       tokens[above] += tokens[slot];
       costUsd[above] += costUsd[slot];
-      holds[above] |= holds[slot];
+      holds[above] |= holds[slot] & OPEN ? holds[slot] | OPEN_INSIDE : holds[slot];
     }
     this.runHolds = runHolds;
   }

@@ -11,7 +11,7 @@ import { RowCells } from "./RowCells";
 import { rowModelOf } from "./row-model";
 import type { RowWindow } from "./row-window";
 import { GridLines, TreeHeader, useTicks } from "./TreeHeader";
-import { extentOf, type Timeline } from "./timeline";
+import { criticalUntilNow, extentOf, type Timeline } from "./timeline";
 import { useCriticalPath } from "./use-critical-path";
 import { useScroller } from "./use-scroller";
 import "./tree.css";
@@ -107,7 +107,7 @@ export function TraceTree({ view, rowWindow, timeline, sequence }: TraceTreeProp
                   row={row}
                   extent={extentOf(view, slot, timeline.wholeMs)}
                   range={timeline.range}
-                  critical={criticalOf(row.spanId, expanded === false)}
+                  critical={criticalUntilNow(view, slot, timeline, criticalOf(row.spanId, expanded === false))}
                 />
               </div>
             );

@@ -1,5 +1,5 @@
 import { OPEN } from "../run/span-table";
-import type { TimeRange } from "../run/span-tree";
+import { OPEN_INSIDE, type TimeRange } from "../run/span-tree";
 import type { TraceView } from "../run/trace-view";
 import { type RunViewStatus, runViewStatus } from "../ui/Status";
 
@@ -29,4 +29,20 @@ export function extentOf({ tree }: TraceView, slot: number, wholeMs: number): Ti
   if (covered !== undefined) return covered;
   const fromMs = tree.startOf(slot);
   return { fromMs, toMs: tree.spans.flags[slot] & OPEN ? wholeMs : fromMs + Math.max(0, tree.spans.durationMs[slot]) };
+}
+
+/** The server's critical path ends at the run's newest span. Since then, the innermost open spans have held it up. */
+export function criticalUntilNow(
+  view: TraceView,
+  slot: number,
+  { reachesNow, wholeMs }: Timeline,
+  known: readonly TimeRange[],
+): readonly TimeRange[] {
+  const { holds, endMs } = view.tree;
+  const isInnermost = view.isFolded(slot) || !(holds[slot] & OPEN_INSIDE);
+  if (!reachesNow || !(holds[slot] & OPEN) || !isInnermost) return known;
+  const last = known.at(-1);
+  // The server counts in nanoseconds, so its end and ours may differ by a rounding.
+  if (last === undefined || last.toMs < endMs - 1) return [...known, { fromMs: endMs, toMs: wholeMs }];
+  return [...known.slice(0, -1), { fromMs: last.fromMs, toMs: wholeMs }];
 }
