@@ -2,6 +2,7 @@
 
 mod escapes;
 mod json;
+mod json_values;
 mod keys;
 mod patterns;
 mod prefilter;

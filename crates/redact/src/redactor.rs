@@ -10,7 +10,7 @@ use crate::patterns::{self, Pattern};
 use crate::prefilter::Prefilter;
 use crate::scan::{Finding, Scan};
 use crate::tokens::TOKEN_RULES;
-use crate::{MARKER_PREFIX, REASONING_MARKER, Settings, SettingsError, reasoning};
+use crate::{MARKER_PREFIX, REASONING_MARKER, Settings, SettingsError, json_values, reasoning};
 
 /// Raise this whenever built-in behaviour changes outside `TOKEN_RULES`, so that stored data is redacted again.
 const RULES_REVISION: u64 = 1;
@@ -50,9 +50,18 @@ impl Redactor {
 
     /// Borrowed if and only if nothing changed.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.passes(text, true)
+    }
+
+    /// For what a person is asked to approve: a model must not be able to hide that by calling it reasoning.
+    pub fn redact_secrets_only<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.passes(text, false)
+    }
+
+    fn passes<'a>(&self, text: &'a str, withholds_reasoning: bool) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         for _ in 0..MAX_PASSES {
-            let Some(changed) = self.pass(&text) else { break };
+            let Some(changed) = self.pass(&text, withholds_reasoning) else { break };
             text = Cow::Owned(changed);
         }
         text
@@ -60,17 +69,23 @@ impl Redactor {
 
     /// The marker that replaces the whole value under this attribute or map key, if it must go.
     pub fn marker_for_key(&self, key: &str) -> Option<&'static str> {
-        keys::classify(key.as_bytes()).map(|kind| match kind {
+        let holds_headers = matches!(key, "llm.headers" | "gen_ai.headers") || key.starts_with("ai.request.headers.");
+        keys::classify(key.as_bytes()).or(holds_headers.then_some(KeyKind::Secret)).map(|kind| match kind {
             KeyKind::Secret | KeyKind::Authorization => "[REDACTED:secret-value]",
             KeyKind::Cookie => "[REDACTED:cookie]",
             KeyKind::Reasoning => REASONING_MARKER,
         })
     }
 
-    fn pass(&self, text: &str) -> Option<String> {
-        let Scan { mut findings, mentions_reasoning, .. } = Scan::of(&self.prefilter, text.as_bytes());
-        if mentions_reasoning {
+    fn pass(&self, text: &str, withholds_reasoning: bool) -> Option<String> {
+        let Scan { mut findings, mentions_reasoning, left_a_tail, .. } = Scan::of(&self.prefilter, text.as_bytes());
+        if !withholds_reasoning {
+            findings.retain(|finding| finding.rule != "reasoning");
+        } else if mentions_reasoning {
             reasoning::find(text.as_bytes(), &mut findings);
+        }
+        if left_a_tail {
+            json_values::find(text.as_bytes(), &mut findings);
         }
         if !self.patterns.is_empty() {
             patterns::find(&self.patterns, text, &mut findings);

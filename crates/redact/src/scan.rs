@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::escapes::{PlainView, needless_escape};
 use crate::prefilter::{Prefilter, Trigger};
+use crate::reasoning;
 use crate::syntax::{byte, has_word, is_name_byte, run, skip_space, starts_word};
 
 pub struct Finding<'r> {
@@ -20,6 +21,8 @@ pub struct Scan<'t> {
     /// Stretches that a rule read as a whole. A stream must not be cut inside one.
     pub contexts: Vec<Range<usize>>,
     pub mentions_reasoning: bool,
+    /// Whether masking stopped within a quoted value.
+    pub left_a_tail: bool,
     has_needless_escape: bool,
     // Text before these marks has been read already; not reading it again keeps the scan linear.
     pub values_read: usize,
@@ -35,11 +38,12 @@ impl<'t> Scan<'t> {
             return plain;
         }
         let view = PlainView::new(text);
-        let Scan { mut findings, mut contexts, mentions_reasoning, .. } = Scan::literally(prefilter, &view.text);
+        let Scan { mut findings, mut contexts, mentions_reasoning, left_a_tail, .. } =
+            Scan::literally(prefilter, &view.text);
         for range in findings.iter_mut().map(|finding| &mut finding.range).chain(&mut contexts) {
             *range = view.original_position(range.start)..view.original_position(range.end);
         }
-        Scan { text, findings, contexts, mentions_reasoning, ..Scan::default() }
+        Scan { text, findings, contexts, mentions_reasoning, left_a_tail, ..Scan::default() }
     }
 
     fn literally(prefilter: &Prefilter, text: &'t [u8]) -> Scan<'t> {
@@ -77,7 +81,13 @@ impl<'t> Scan<'t> {
             Trigger::Bearer => self.bearer(start, end),
             Trigger::Url => self.url_userinfo(end),
             Trigger::PrivateKey => self.private_key(start, end),
-            Trigger::Reasoning => self.mentions_reasoning = true,
+            Trigger::Reasoning => {
+                self.mentions_reasoning = true;
+                if let Some(thought) = (start == 0).then(|| reasoning::leading_thought(self.text, 0)).flatten() {
+                    self.contexts.push(0..thought.end + reasoning::THOUGHT_END.len());
+                    self.mask(thought, "reasoning");
+                }
+            }
             Trigger::Escape => self.has_needless_escape |= needless_escape(self.text, start + 1).is_some(),
             _ => {}
         }
@@ -98,6 +108,11 @@ impl<'t> Scan<'t> {
     fn url_userinfo(&mut self, start: usize) {
         let text = self.text;
         let end = run(text, start, |byte| byte > b' ' && !b"/\\\"'`<>()|;&[]".contains(&byte));
+        // What follows one operator cannot be a command if it is a plain word that runs on into `@host`.
+        let tail_end = run(text, end + 1, |byte| is_name_byte(byte) || b".!%+~^".contains(&byte));
+        let has_tail =
+            b"|;&".contains(&byte(text, end)) && !text[start..end].contains(&b'@') && text[start..end].contains(&b':');
+        let end = if has_tail && byte(text, tail_end) == b'@' { tail_end + 1 } else { end };
         self.contexts.push(start..end);
         let Some(length) = memchr::memrchr(b'@', &text[start..end]) else { return };
         let from = match memchr::memchr(b':', &text[start..start + length]) {

@@ -37,7 +37,7 @@ fn is_placeholder(value: &[u8]) -> bool {
 }
 
 /// How much of a quoted value cannot be a command. The quotes prove nothing: the opening one may close another string.
-fn inert_length(value: &[u8]) -> usize {
+pub fn inert_length(value: &[u8]) -> usize {
     let last_gap = value.iter().rposition(|byte| b" \t\n;|{".contains(byte)).unwrap_or(0);
     let executes = |at: usize| match value[at] {
         b'`' => true,
@@ -111,7 +111,11 @@ impl Scan<'_> {
             }
         }
         let is_tuple = matches!(text[..key], [.., b'(', b'\''] | [.., b'(', b'b', b'\'']);
-        (is_tuple || text[key..].starts_with(b"--")).then_some(next)
+        // Any two strings can be a JSON list, so only a header's name makes them a pair.
+        let before = text[..key].iter().rev().take(MAX_KEY).find(|byte| !b"\\\"' \n".contains(byte));
+        let name = &text[key..run(text, key, is_name_byte)];
+        let is_header = before == Some(&b'[') && (name.contains(&b'-') || classify(name) != Some(KeyKind::Secret));
+        (is_tuple || is_header || name.starts_with(b"--")).then_some(next)
     }
 
     /// Masks a value or a list of them, and returns how far it read.
@@ -155,6 +159,7 @@ impl Scan<'_> {
                     if length == 0 && from <= end && !is_placeholder(&text[from..end]) {
                         let inert_end = from + inert_length(&text[from..end]);
                         self.mask_unmarked(from..inert_end, rule);
+                        self.left_a_tail |= inert_end < end;
                         if inert_end < end && !key.in_list {
                             // The command that stays visible may hold secrets of its own.
                             self.contexts.push(opening..end + quote.width());

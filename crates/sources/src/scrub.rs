@@ -84,7 +84,7 @@ impl Scrubber {
             | ControlRecord::RetryOf { .. } => return,
         };
         for text in texts.into_iter().flatten() {
-            if let Cow::Owned(redacted) = self.redactor.redact(text) {
+            if let Cow::Owned(redacted) = self.redactor.redact_secrets_only(text) {
                 *text = redacted;
             }
         }
@@ -123,7 +123,13 @@ impl Scrubber {
                     *bytes = redacted.into();
                 }
             }
-            Value::Map(map) => self.attributes(map),
+            Value::Map(map) => {
+                if map.str("role") == Some("assistant") {
+                    let thoughts = map.0.iter_mut().filter(|(key, _)| *key == "reasoning" || *key == "thinking");
+                    thoughts.for_each(|(_, value)| mask(value, REASONING_MARKER));
+                }
+                self.attributes(map);
+            }
             Value::Array(values) => {
                 // A command line arrives as a list, with a flag and its value apart.
                 let mut flag_marker = None;
@@ -189,7 +195,9 @@ fn mask(value: &mut Value, marker: &'static str) {
 fn withhold_reasoning(attributes: &mut Attributes) {
     let is_reasoning = |value: &Value| value.as_str().is_some_and(|kind| REASONING_TYPES.contains(&kind));
     let prefixes: HashSet<String> = (attributes.iter())
-        .filter_map(|(key, value)| key.strip_suffix("type").filter(|_| is_reasoning(value)))
+        .filter_map(|(key, value)| {
+            key.strip_suffix("type").or(key.strip_suffix("part_kind")).filter(|_| is_reasoning(value))
+        })
         .map(str::to_owned)
         .collect();
     if prefixes.is_empty() {

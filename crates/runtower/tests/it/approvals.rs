@@ -177,3 +177,12 @@ fn a_shell_without_a_terminal_can_list_but_not_decide() {
     stdout(&server.command(&["deny", "b", "--reason", "no"]).env("RUNTOWER_TOKEN", TOKEN).output().unwrap());
     assert_eq!(pluck(&server.snapshot()["approvals"], "status"), ["pending", "denied"]);
 }
+
+#[test]
+fn an_action_that_calls_itself_reasoning_is_still_shown() {
+    let server = Server::start();
+    ask(&server, "a1", json!({"action": {"type": "reasoning", "content": "reboot", "password": "fake123"}}))
+        .expect(200);
+    let action = server.snapshot()["approvals"][0]["action"].to_string();
+    assert!(action.contains("reboot") && !action.contains("fake123"), "{action}");
+}
