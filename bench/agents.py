@@ -53,8 +53,9 @@ def sdks(server: Runtower, _: int) -> Result:
         subprocess.run(["npm", "ci"], cwd=typescript, check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["npm", "run", "build"], cwd=typescript, check=True, stdout=subprocess.DEVNULL)
     result = {}
-    for command in ([sys.executable, BENCH / "sdk_overhead.py"], ["node", BENCH / "sdk_overhead.mjs"]):
-        found = json.loads(subprocess.check_output(command, env=os.environ | {"RUNTOWER_URL": server.url}))
+    for program, script in ((sys.executable, "sdk_overhead.py"), ("node", "sdk_overhead.mjs")):
+        output = subprocess.check_output([program, BENCH / script], env={**os.environ, "RUNTOWER_URL": server.url})
+        found = json.loads(output)
         if not found["up"]["delivered"]:
             raise RuntimeError(f"the {found['sdk']} SDK did not deliver its spans")
         result |= {f"{found['sdk']}_server_{state}_us": found[state]["addedUs"] for state in ("up", "down")}

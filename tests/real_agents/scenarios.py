@@ -127,6 +127,8 @@ class Scenarios:
             self.run_agent("touch resumed", flags=self.agent.resume_flags)
             self.assertEqual(self.markers(), {"before", "resumed"})
             self.expect(lambda: self.server.snapshot(run["id"])["run"]["session"]["executions"], 2)
+            self.assertEqual(len(self.server.runs()), 1)
+
 
     def setUp(self):
         self.home = Path(tempfile.mkdtemp())

@@ -43,10 +43,13 @@ pub struct Facts {
     pub usage: Option<Box<Usage>>,
     pub cost: Option<SpanCost>,
     pub plumbing: bool,
+    pub is_embedding: bool,
     /// The tools that a model's reply asks for.
     pub requested_tools: Vec<Name>,
     /// Equal for two tool calls with the same arguments and result; 0 if the arguments were not sent.
     pub call_hash: u64,
+    /// Of its main argument, which two tracers agree on however they write the rest.
+    pub argument_hash: u64,
     /// Of two reports of one span, the fuller is kept.
     pub attribute_count: u32,
 }
@@ -102,6 +105,7 @@ impl Facts {
             start,
             end: end.map(|end| end.max(start)),
             plumbing: reading.plumbing && reading.kind == SpanKind::Custom && parent.is_some(),
+            is_embedding: reading.is_embedding(),
             attribute_count: record.attributes.0.len() as u32,
             ..Self::default()
         };
@@ -142,7 +146,9 @@ impl Facts {
             SpanKind::Tool | SpanKind::Handoff if !reading.input.is_empty() => {
                 let arguments = reading.input.text();
                 self.call_hash = xxh3_64_with_seed(reading.output.text().as_bytes(), xxh3_64(arguments.as_bytes()));
-                Some(content::main_argument(&arguments))
+                let main = content::main_argument(&arguments);
+                self.argument_hash = xxh3_64(main.as_bytes());
+                Some(main)
             }
             _ if self.plumbing => None,
             SpanKind::Agent | SpanKind::Custom => prompt(reading).or_else(|| brief(&reading.output)),
@@ -153,6 +159,13 @@ impl Facts {
 
     pub fn duration_ms(&self) -> Option<f64> {
         self.end.filter(|_| !self.is_instant).map(|end| end.ms_since(self.start))
+    }
+
+    /// Equal for two spans of one tool call. Some models reuse call ids, and each failure is an attempt of its own.
+    pub fn call_identity(&self) -> Option<u64> {
+        let is_tool = matches!(self.kind, SpanKind::Tool | SpanKind::Handoff);
+        let id = self.attributes.tool_call_id.as_ref().filter(|_| is_tool && self.status != SpanStatus::Failed)?;
+        Some(xxh3_64_with_seed(id.as_bytes(), xxh3_64_with_seed(self.label.as_bytes(), self.argument_hash)))
     }
 
     pub fn reports_usage(&self) -> bool {

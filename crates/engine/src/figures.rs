@@ -5,7 +5,7 @@ use runtower_model::{
     api::{Figures, RunCost, SpanKind, SpanStatus},
 };
 
-use crate::forest::Node;
+use crate::{counting::Charge, forest::Node};
 
 const PICO: f64 = 1e12;
 
@@ -49,21 +49,20 @@ impl Tally {
             self.model_calls += sign;
             self.requested_tools += sign * facts.requested_tools.len() as i64;
         }
-        if !node.counts_usage() {
-            return;
-        }
-        let counts = facts.usage.as_deref().copied().unwrap_or_default().to_array();
+        let Some(charge) = node.charge() else { return };
+        let counts = facts.usage.as_deref().filter(|_| node.counts_tokens()).copied().unwrap_or_default().to_array();
         for (sum, count) in self.tokens.iter_mut().zip(counts) {
             if let Some(count) = count {
                 sum.add(i128::from(sign) * i128::from(count), sign);
             }
         }
-        match facts.cost {
-            Some(cost) => {
+        match charge {
+            Charge::Counted(cost) => {
                 let sum = if cost.estimated { &mut self.estimated_picodollars } else { &mut self.reported_picodollars };
                 sum.add(i128::from(sign) * i128::from((cost.usd * PICO).round() as i64), sign);
             }
-            None => self.unpriced_calls += sign,
+            Charge::Unpriced => self.unpriced_calls += sign,
+            Charge::Elsewhere => {}
         }
     }
 

@@ -1,17 +1,18 @@
 //! A run's rows and their parentage, kept right as rows arrive in any order. Nothing here recurses.
 //!
-//! Whether a row's tokens count depends on what is beneath it. Each row therefore sends three signals up, and each
+//! Whether a row's tokens count depends on what is beneath it. Each row therefore sends signals up, and each
 //! parent counts the children that send them. A change climbs only as far as it changes a signal.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use runtower_model::{
-    RunId, SpanId,
-    api::{Span, SpanKind},
-};
+use runtower_model::{RunId, SpanId, api::Span};
 
-use crate::{facts::Facts, totals::Totals};
+use crate::{
+    counting::{Charge, Reach, SIGNALS},
+    facts::Facts,
+    totals::Totals,
+};
 
 pub type Index = u32;
 
@@ -28,6 +29,8 @@ pub struct Forest {
     cut: Vec<Index>,
     /// Union-find over every link ever made. Only a link within one group can close a cycle.
     groups: Vec<Index>,
+    /// Rows that speak for others, and rows that are spoken for. Most runs have none.
+    involved_in_cover: i64,
 }
 
 #[derive(Debug, Clone)]
@@ -40,8 +43,10 @@ pub struct Node {
     parent: Option<Index>,
     /// Children that expect this row to be in this run.
     pub local_children: u32,
-    /// How many children send each [`Signal`].
-    beneath: [u32; 3],
+    /// How many children send each signal.
+    pub(crate) beneath: [u32; SIGNALS],
+    /// Whether a row above reports this one's tokens, and its cost.
+    pub(crate) is_covered: [bool; 2],
     /// The sequence of the last event about this row, or 0.
     pub revision: u64,
     is_changed: bool,
@@ -55,33 +60,14 @@ pub enum Place {
     Child,
 }
 
-enum Signal {
-    /// Usage, reported here or anywhere beneath.
-    Usage,
-    /// A model span, with no tool or agent in between.
-    Model,
-    /// The same, with usage.
-    ModelUsage,
-}
-
 impl Node {
-    /// A model span around another is the same call, and the innermost counts.
-    pub fn is_model_call(&self) -> bool {
-        self.kind() == Some(SpanKind::Model) && !self.has(Signal::Model)
-    }
-
-    pub fn counts_usage(&self) -> bool {
-        let repeated_by = if self.kind() == Some(SpanKind::Model) { Signal::ModelUsage } else { Signal::Usage };
-        self.facts.as_deref().is_some_and(Facts::reports_usage) && !self.has(repeated_by)
-    }
-
     pub fn parent(&self) -> Option<Index> {
         self.parent.filter(|_| self.place == Place::Child)
     }
 
     pub fn row(&self, run_id: RunId) -> Option<Span> {
         let facts = self.facts.as_ref()?;
-        let counts_usage = self.counts_usage();
+        let charge = self.charge();
         Some(Span {
             id: self.id,
             run_id,
@@ -99,30 +85,16 @@ impl Node {
             input_ref: facts.input,
             output_ref: facts.output,
             error: facts.error.clone(),
-            usage: facts.usage.clone().filter(|_| counts_usage),
-            cost: facts.cost.filter(|_| counts_usage),
+            usage: facts.usage.clone().filter(|_| self.counts_tokens()),
+            cost: charge.and_then(Charge::cost),
+            cost_counted_elsewhere: charge == Some(Charge::Elsewhere),
             plumbing: facts.plumbing,
             revision: self.revision,
         })
     }
 
-    fn kind(&self) -> Option<SpanKind> {
-        self.facts.as_ref().map(|facts| facts.kind)
-    }
-
-    fn has(&self, signal: Signal) -> bool {
-        self.beneath[signal as usize] > 0
-    }
-
-    fn signals(&self) -> [bool; 3] {
-        let reports = self.facts.as_deref().is_some_and(Facts::reports_usage);
-        let is_model = self.kind() == Some(SpanKind::Model);
-        let is_transparent = !matches!(self.kind(), Some(SpanKind::Tool | SpanKind::Handoff | SpanKind::Agent));
-        [
-            reports || self.has(Signal::Usage),
-            is_model || is_transparent && self.has(Signal::Model),
-            is_model && reports || is_transparent && self.has(Signal::ModelUsage),
-        ]
+    fn is_involved_in_cover(&self) -> bool {
+        self.is_covered != [false; 2] || self.reach() != [Reach::Nowhere; 2]
     }
 }
 
@@ -169,6 +141,31 @@ impl Forest {
         &mut self.nodes[index as usize]
     }
 
+    /// Tells each row whether one above speaks for it. Rows do not list their children, so this visits them all.
+    pub fn settle_cover(&mut self) {
+        if self.involved_in_cover == 0 {
+            return;
+        }
+        let mut passed_down: Vec<Option<[Reach; 2]>> = vec![None; self.nodes.len()];
+        let mut line = Vec::new();
+        for start in 0..self.nodes.len() as Index {
+            let above = std::iter::successors(Some(start), |index| self.node(*index).parent);
+            line.extend(above.take_while(|index| passed_down[*index as usize].is_none()));
+            while let Some(index) = line.pop() {
+                let node = self.node(index);
+                let offered = node.parent.and_then(|parent| passed_down[parent as usize]).unwrap_or_default();
+                let taken = offered.map(|reach| {
+                    if reach == Reach::SameCall && !node.is_transparent() { Reach::Nowhere } else { reach }
+                });
+                let (own, is_covered) = (node.reach(), taken.map(|reach| reach != Reach::Nowhere));
+                passed_down[index as usize] = Some([taken[0].max(own[0]), taken[1].max(own[1])]);
+                if node.is_covered != is_covered {
+                    self.change(index, |node| node.is_covered = is_covered);
+                }
+            }
+        }
+    }
+
     /// Hands over each row that changed since the last call.
     pub fn drain_changed(&mut self, mut visit: impl FnMut(&mut Node)) {
         for index in self.changed.drain(..) {
@@ -188,7 +185,8 @@ impl Forest {
                 place: Place::Child,
                 parent: None,
                 local_children: 0,
-                beneath: [0; 3],
+                beneath: [0; SIGNALS],
+                is_covered: [false; 2],
                 revision: 0,
                 is_changed: false,
                 observation: 0,
@@ -268,7 +266,7 @@ impl Forest {
     /// Changes one node, then its ancestors for as long as a signal changes.
     fn update(&mut self, mut index: Index, change: impl FnOnce(&mut Node)) {
         let mut steps = self.change(index, change);
-        while let Some(parent) = self.node(index).parent.filter(|_| steps != [0; 3]) {
+        while let Some(parent) = self.node(index).parent.filter(|_| steps != [0; SIGNALS]) {
             index = parent;
             steps = self.change(index, |node| {
                 node.beneath.iter_mut().zip(steps).for_each(|(count, step)| *count = count.wrapping_add_signed(step));
@@ -277,14 +275,16 @@ impl Forest {
     }
 
     /// Returns how each of the node's signals moved.
-    fn change(&mut self, index: Index, change: impl FnOnce(&mut Node)) -> [i32; 3] {
+    fn change(&mut self, index: Index, change: impl FnOnce(&mut Node)) -> [i32; SIGNALS] {
         let node = &mut self.nodes[index as usize];
-        let (signals, counted) = (node.signals(), node.counts_usage());
+        let (signals, counted) = (node.signals(), (node.counts_tokens(), node.charge()));
         self.totals.count(node, -1);
+        self.involved_in_cover -= i64::from(node.is_involved_in_cover());
         change(node);
         self.totals.count(node, 1);
+        self.involved_in_cover += i64::from(node.is_involved_in_cover());
         let now = node.signals();
-        if node.counts_usage() != counted {
+        if (node.counts_tokens(), node.charge()) != counted {
             self.mark(index);
         }
         std::array::from_fn(|signal| i32::from(now[signal]) - i32::from(signals[signal]))

@@ -3,6 +3,7 @@
 
 mod commands;
 mod control;
+mod counting;
 mod events;
 mod facts;
 mod figures;

@@ -83,14 +83,17 @@ impl Prices {
         if let Some((_, calculator)) = self.own.iter().find(|(price, _)| price.applies_to(call)) {
             return price(calculator, Some(OWN), OWN);
         }
-        let bundled = Calculator::bundled();
+        if call.provider.is_some_and(is_self_hosted) {
+            return None;
+        }
+        let (bundled, model) = (Calculator::bundled(), call.model.trim_start_matches("models/"));
         // The provider may name only the API's dialect, and gateways write the model as `provider/model`.
-        (call.provider.and_then(|provider| price(bundled, Some(provider_id(provider)), call.model)))
+        (call.provider.and_then(|provider| price(bundled, Some(provider_id(provider)), model)))
             .or_else(|| {
-                let (provider, model) = call.model.split_once('/')?;
+                let (provider, model) = model.split_once(['/', ':'])?;
                 price(bundled, Some(provider_id(provider)), model)
             })
-            .or_else(|| price(bundled, None, call.model).filter(|_| !call.provider.is_some_and(is_self_hosted)))
+            .or_else(|| price(bundled, None, model))
     }
 
     /// Splits an estimate by class. The tier depends on the whole input, so each rate is found by pricing the
@@ -131,6 +134,18 @@ impl UserPrice {
 
 /// The user's rates as a one-model price list, so that the same code does the arithmetic for both.
 fn calculator(price: &UserPrice) -> Result<Calculator, PriceError> {
+    let given = [
+        ("input", Some(price.input)),
+        ("output", Some(price.output)),
+        ("cache-read", price.cache_read),
+        ("cache-write", price.cache_write),
+        ("cache-write-1h", price.cache_write_1h),
+    ];
+    if let Some((key, _)) =
+        given.iter().find(|(_, rate)| rate.is_some_and(|rate| !(0.0..f64::INFINITY).contains(&rate)))
+    {
+        return Err(PriceError { model: price.model.clone(), cause: format!("{key} must be zero or more") });
+    }
     let cache_write = price.cache_write.unwrap_or(price.input);
     let rates = json!({
         "input_mtok": price.input,

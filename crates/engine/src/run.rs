@@ -91,6 +91,7 @@ impl Run {
                 session.settle(&mut self.forest, &mut self.names, &self.prices, at);
                 self.control.stop.take_if(|stop| session.last_asked_at() > Some(stop.requested_at));
             }
+            self.forest.settle_cover();
             self.emit_rows(at);
             for approval in approvals {
                 let is_pending = approval.status == ApprovalStatus::Pending;
@@ -329,6 +330,7 @@ impl Run {
                 errors: figures.errors,
                 pending_approvals: self.control.pending,
                 model_calls: figures.model_calls,
+                calls_without_usage: totals.calls_without_usage as u64,
                 tool_calls: figures.tool_calls,
                 failed_tools: totals.failed_tools(),
                 agents: totals.agents.len() as u64,

@@ -7,6 +7,7 @@ use runtower_model::api::{AgentRun, RowError, RowShape, Span, SpanColumns};
 
 use crate::{
     Run,
+    counting::Charge,
     forest::{Index, Node},
 };
 
@@ -48,8 +49,8 @@ impl Rows {
                     -1 - columns.missing_parents.len() as i64
                 })
             }));
-            let counts_usage = node.counts_usage();
-            let cost = facts.cost.filter(|_| counts_usage);
+            let charge = node.charge();
+            let cost = charge.and_then(Charge::cost);
             let shape = RowShape {
                 kind: facts.kind,
                 original_kind: facts.original_kind.clone(),
@@ -68,9 +69,11 @@ impl Rows {
             columns.start_ns.push((facts.start.0 % 1_000_000) as u32);
             columns.duration_ms.push(facts.duration_ms().unwrap_or(if facts.is_instant { -2.0 } else { -1.0 }));
             columns.summary.push(facts.summary.as_ref().unwrap_or(&no_summary).clone());
-            let tokens = facts.usage.as_ref().filter(|_| counts_usage).and_then(|usage| usage.total());
+            let tokens = facts.usage.as_ref().filter(|_| node.counts_tokens()).and_then(|usage| usage.total());
             columns.tokens.push(tokens.map_or(-1, |tokens| tokens as i64));
-            columns.cost_usd.push(cost.map_or(-1.0, |cost| cost.usd));
+            columns
+                .cost_usd
+                .push(cost.map_or(if charge == Some(Charge::Elsewhere) { -2.0 } else { -1.0 }, |cost| cost.usd));
             columns.errors.extend(facts.error.as_deref().map(|error| RowError { row, error: error.clone() }));
         }
         SpanColumns { ids: hex::encode(ids), ..columns }

@@ -7,7 +7,6 @@ use runtower_model::{
     Name, SpanId, Timestamp,
     api::{Figures, RunStatus, SpanKind, SpanStatus},
 };
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::{
     figures::Tally,
@@ -19,6 +18,7 @@ pub struct Totals {
     tally: Tally,
     pub spans: i64,
     pub missing_parents: i64,
+    pub calls_without_usage: i64,
     failed_tools: i64,
     /// How many spans each tool call has. One that waited for approval can have two.
     spans_by_call: HashMap<u64, i64>,
@@ -48,10 +48,10 @@ impl Totals {
         }
         self.tally.count(node, sign);
         self.spans += sign;
+        self.calls_without_usage += sign * i64::from(node.lacks_usage());
         if matches!(facts.kind, SpanKind::Tool | SpanKind::Handoff) {
             self.failed_tools += sign * i64::from(facts.status == SpanStatus::Failed);
-            if let Some(call) = &facts.attributes.tool_call_id {
-                let key = xxh3_64_with_seed(call.as_bytes(), xxh3_64(facts.label.as_bytes()));
+            if let Some(key) = facts.call_identity() {
                 let spans = self.spans_by_call.entry(key).or_default();
                 self.repeated_tool_spans += sign * i64::from((*spans).max(*spans + sign) > 1);
                 *spans += sign;

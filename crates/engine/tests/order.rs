@@ -10,11 +10,11 @@ use runtower_model::{
 };
 
 const SPANS: u64 = 10;
-const OPERATIONS: [&str; 4] = ["chat", "execute_tool", "invoke_agent", "other"];
+const OPERATIONS: [&str; 6] = ["chat", "chat", "embeddings", "execute_tool", "invoke_agent", "other"];
 
 /// Few ids, so that cycles, gaps, starts, ends and conflicting reports of one span all come up.
 fn span() -> impl Strategy<Value = Observation> {
-    let shape = (1..=SPANS, 0..=SPANS + 1, 0..4_usize, proptest::option::of(1..100_i64));
+    let shape = (1..=SPANS, 0..=SPANS + 1, 0..OPERATIONS.len(), proptest::option::of(1..100_i64));
     (shape, 1..20_u64, proptest::option::weighted(0.8, 20..40_u64), 0..8_u8, 0..8_u8).prop_map(
         |((id, parent, operation, tokens), start, end, status, remote)| {
             let mut attributes = vec![
@@ -26,6 +26,7 @@ fn span() -> impl Strategy<Value = Observation> {
                 ("input.value", Value::text(format!("prompt {start}"))),
             ];
             attributes.extend(tokens.map(|tokens| ("gen_ai.usage.input_tokens", Value::Int(tokens))));
+            attributes.extend((start % 4 == 0).then_some(("gen_ai.usage.cost", Value::Double(0.5))));
             Observation::Span(SpanRecord {
                 origin: Arc::default(),
                 id: SpanId(id),

@@ -96,21 +96,27 @@ pub fn readable(json: &str) -> Cow<'_, str> {
     if !json.contains("\\u") {
         return Cow::Borrowed(json);
     }
-    Cow::Owned(replace_escapes(json, |character| character >= ' ' && !matches!(character, '"' | '\\' | '\u{7f}')))
+    Cow::Owned(replace_escapes(json, read_escape, |character| {
+        character >= ' ' && !matches!(character, '"' | '\\' | '\u{7f}')
+    }))
 }
 
-/// Undoes one level of JSON escapes anywhere in `text`, which need not be JSON.
+/// Undoes one level of JSON's and Python's escapes anywhere in `text`, which need not be either.
 pub fn unescape(text: &str) -> String {
-    replace_escapes(text, |_| true)
+    replace_escapes(text, |text| read_escape(text).or_else(|| read_python_escape(text)), |_| true)
 }
 
-fn replace_escapes(text: &str, should_replace: impl Fn(char) -> bool) -> String {
+fn replace_escapes(
+    text: &str,
+    read: fn(&str) -> Option<(char, usize)>,
+    should_replace: impl Fn(char) -> bool,
+) -> String {
     let mut output = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(at) = rest.find('\\') {
         output.push_str(&rest[..at]);
         rest = &rest[at..];
-        let escape = read_escape(rest);
+        let escape = read(rest);
         let length = escape.map_or(1, |(_, length)| length);
         match escape {
             Some((character, _)) if should_replace(character) => output.push(character),
@@ -138,6 +144,16 @@ fn read_escape(text: &str) -> Option<(char, usize)> {
         _ => return None,
     };
     Some((character, 2))
+}
+
+fn read_python_escape(text: &str) -> Option<(char, usize)> {
+    let length = match text.as_bytes().get(1)? {
+        b'\'' => return Some(('\'', 2)),
+        b'x' => 4,
+        b'U' => 10,
+        _ => return None,
+    };
+    Some((char::from_u32(u32::from_str_radix(text.get(2..length)?, 16).ok()?)?, length))
 }
 
 /// How deeply `text` nests.

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt, str::FromStr, sync::Arc};
 
 use runtower_model::{
     Project, RunKey, Timestamp,
-    api::{ActivityBucket, AgentRun, RunActivity, RunFacets, RunFilter, RunSort, RunSource, RunStatus, SortOrder},
+    api::{ActivityBucket, AgentRun, RunActivity, RunFacets, RunFilter, RunSort, RunStatus, SortOrder},
 };
 use rusqlite::{Connection, TransactionBehavior, params_from_iter, types::Value};
 
@@ -289,8 +289,7 @@ impl Conditions {
 
 fn status_name(run: &AgentRun) -> &'static str {
     match run.status {
-        // A coding agent's internal spans are not listed while they wait to be tied to a session.
-        _ if run.source == RunSource::CodingAgent && run.session.is_none() => "unlisted",
+        _ if run.is_only_evidence() => "unlisted",
         RunStatus::Running => "running",
         RunStatus::Completed => "completed",
         RunStatus::Failed => "failed",

@@ -1299,7 +1299,7 @@ export interface components {
             canStop: boolean;
         };
         /**
-         * @description Each call is in exactly one of the three, so the run's cost is `reportedUsd + estimatedUsd`, and a lower bound
+         * @description Each call with usage is in exactly one of the three, so the run's cost is `reportedUsd + estimatedUsd`, and a lower bound
          *     while `unpricedCalls` is above zero.
          */
         RunCost: {
@@ -1313,6 +1313,11 @@ export interface components {
         RunCounts: {
             /** Format: int64 */
             agents: number;
+            /**
+             * Format: int64
+             * @description Completed model calls whose tokens nothing reports. Above zero, tokens and cost are lower bounds.
+             */
+            callsWithoutUsage: number;
             /** Format: int64 */
             errors: number;
             /**
@@ -1442,6 +1447,8 @@ export interface components {
         Span: {
             attributes: components["schemas"]["RowAttributes"];
             cost?: components["schemas"]["SpanCost"] | null;
+            /** @description A row above or beneath reports a cost that includes this one's. */
+            costCountedElsewhere?: boolean;
             /**
              * Format: double
              * @description Absent on a row that has ended if its source gives only the moment at which it did.
@@ -1474,7 +1481,7 @@ export interface components {
         };
         /** @description What the tree draws of each row, as one array per field. No row's revision is above the snapshot's sequence. */
         SpanColumns: {
-            /** @description -1 for a row without a cost. */
+            /** @description -1 for a row without a cost; -2 for one whose cost another row counts. */
             costUsd: number[];
             /** @description -1 for a row that has not ended; -2 for one that ended at its start time, after a duration that is not known. */
             durationMs: number[];

@@ -6,6 +6,8 @@ export type Slot = number;
 
 /** No slot, no row, or no figure. */
 export const NONE = -1;
+/** In the cost column: another row reports a cost that includes this one's. */
+export const COUNTED_ELSEWHERE = -2;
 
 type Column = Uint8Array | Int32Array | Uint32Array | Float64Array;
 

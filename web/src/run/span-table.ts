@@ -1,5 +1,5 @@
 import type { RowShape, Span, SpanColumns } from "../api/schema.gen";
-import { NONE, type Slot, withRoom } from "./columns";
+import { COUNTED_ELSEWHERE, NONE, type Slot, withRoom } from "./columns";
 import { ID_LENGTH, SpanIds } from "./span-ids";
 
 /** Facts about a row that whole-run passes need. A slot without `PRESENT` is an id that was only named, or removed. */
@@ -102,7 +102,7 @@ export class SpanTable {
     this.startNs[slot] = startNs;
     this.durationMs[slot] = span.durationMs ?? NONE;
     this.tokens[slot] = usage ? (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0) : NONE;
-    this.costUsd[slot] = span.cost?.usd ?? NONE;
+    this.costUsd[slot] = span.cost?.usd ?? (span.costCountedElsewhere ? COUNTED_ELSEWHERE : NONE);
     this.summary[slot] = span.safeSummary ?? "";
     if (span.error) this.errors.set(slot, span.error.message);
     else this.errors.delete(slot);
@@ -217,6 +217,7 @@ export type SpanRecord = Pick<
   | "safeSummary"
   | "usage"
   | "cost"
+  | "costCountedElsewhere"
   | "error"
   | "plumbing"
 >;

@@ -154,7 +154,7 @@ export class SpanTree {
         if (flags[slot] & FAILED) errors[slot] += 1;
         if (ownTokens[slot] >= 0) {
           tokens[slot] += ownTokens[slot];
-          own |= ownCostUsd[slot] < 0 ? HAS_TOKENS | UNPRICED : HAS_TOKENS;
+          own |= ownCostUsd[slot] === NONE ? HAS_TOKENS | UNPRICED : HAS_TOKENS;
         }
         if (ownCostUsd[slot] >= 0) {
           costUsd[slot] += ownCostUsd[slot];

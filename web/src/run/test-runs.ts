@@ -61,6 +61,8 @@ export function run(fields: Partial<AgentRun> = {}): AgentRun {
       errors: 0,
       pendingApprovals: 0,
       modelCalls: 0,
+      callsWithoutUsage: 0,
+
       toolCalls: 0,
       failedTools: 0,
       agents: 0,

@@ -115,6 +115,7 @@ const Span = v.pipe(
     safeSummary: Text,
     usage: v.nullish(Usage),
     cost: v.nullish(v.object({ usd: v.number(), estimated: v.boolean() })),
+    costCountedElsewhere: v.optional(v.boolean()),
     error: v.nullish(SpanError),
   }),
   v.transform((span) => withKnownKind(span)),

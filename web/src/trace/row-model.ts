@@ -1,5 +1,5 @@
 import type { ApprovalStatus, SpanKind } from "../api/schema.gen";
-import { NONE, type Slot } from "../run/columns";
+import { COUNTED_ELSEWHERE, NONE, type Slot } from "../run/columns";
 import { ESTIMATED, OPEN, WAITING } from "../run/span-table";
 import { HAS_COST, HAS_TOKENS, type SpanTree, UNPRICED } from "../run/span-tree";
 import type { TraceView } from "../run/trace-view";
@@ -98,6 +98,7 @@ const NO_FIGURES: Figures = { tokens: "", cost: "", costNote: undefined };
 function ownFigures({ spans }: SpanTree, slot: Slot): Figures {
   const [tokens, costUsd] = [spans.tokens[slot], spans.costUsd[slot]];
   const usage = tokens === NONE ? 0 : HAS_TOKENS;
+  if (costUsd === COUNTED_ELSEWHERE) return figures(tokens, 0, usage);
   return figures(
     tokens,
     costUsd,

@@ -18,7 +18,7 @@ export function folderName(folder: string): string {
   return folder.split(/[\\/]/).findLast(Boolean) ?? folder;
 }
 
-/** The figures that a session's sources cannot show in full. */
+/** The figures that a run's sources cannot show in full. */
 export interface LowerBounds {
   /** Model calls, and so tokens and cost. */
   readonly spending: boolean;
@@ -27,9 +27,10 @@ export interface LowerBounds {
   readonly agents: boolean;
 }
 
-export function lowerBoundsOf({ session }: AgentRun): LowerBounds {
+export function lowerBoundsOf({ session, counts }: AgentRun): LowerBounds {
   const has = (count: string): boolean => session?.lowerBounds.includes(count) ?? false;
-  return { spending: has("modelCalls"), errors: has("failedTools"), agents: has("agents") };
+  const spending = has("modelCalls") || counts.callsWithoutUsage > 0;
+  return { spending, errors: has("failedTools"), agents: has("agents") };
 }
 
-export const LOWER_BOUND_NOTE = "A lower bound: this session's sources do not show everything";
+export const LOWER_BOUND_NOTE = "A lower bound: this run's sources do not show everything";

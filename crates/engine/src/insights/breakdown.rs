@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use runtower_model::{
     Name,
     api::{AgentFigures, ModelFigures, SpanKind, SpanStatus, ToolFigures},
@@ -20,10 +21,11 @@ struct AgentTally {
 }
 
 pub fn of(outline: &Outline) -> (Vec<AgentFigures>, Vec<ModelFigures>, Vec<ToolFigures>) {
-    (agents(outline), models(outline), tools(outline))
+    let repeats = outline.repeated_tool_spans();
+    (agents(outline, &repeats), models(outline), tools(outline, &repeats))
 }
 
-fn agents(outline: &Outline) -> Vec<AgentFigures> {
+fn agents(outline: &Outline, repeats: &HashSet<Index>) -> Vec<AgentFigures> {
     let mut agents: BTreeMap<&Name, AgentTally> = BTreeMap::new();
     // The executions around the current row, each with the work seen beneath it so far.
     let mut enclosing: Vec<(Index, &Name, Tally)> = Vec::new();
@@ -64,13 +66,17 @@ fn agents(outline: &Outline) -> Vec<AgentFigures> {
             named_execution[index as usize] = Some(index);
             enclosing.push((index, name, Tally::default()));
         }
-        agent.own.count(node, 1);
+        let count = |tally: &mut Tally| {
+            tally.count(node, 1);
+            tally.tool_spans -= i64::from(repeats.contains(&index));
+        };
+        count(&mut agent.own);
         // A row can name an agent whose own span is absent.
         if agent.open == 0 {
-            agent.with_descendants.count(node, 1);
+            count(&mut agent.with_descendants);
         }
         if let Some((_, _, beneath)) = enclosing.last_mut() {
-            beneath.count(node, 1);
+            count(beneath);
         }
     }
     while !enclosing.is_empty() {
@@ -88,17 +94,17 @@ fn agents(outline: &Outline) -> Vec<AgentFigures> {
 
 fn models(outline: &Outline) -> Vec<ModelFigures> {
     let mut models: BTreeMap<Option<&Name>, Tally> = BTreeMap::new();
-    for node in outline.nodes.iter().filter(|node| node.is_model_call() || node.counts_usage()) {
+    for node in outline.nodes.iter().filter(|node| node.is_model_call() || node.charge().is_some()) {
         models.entry(node.facts.as_ref().and_then(|facts| facts.attributes.model.as_ref())).or_default().count(node, 1);
     }
     let name = |model: Option<&Name>| model.cloned().unwrap_or_else(|| "Not reported".into());
     models.into_iter().map(|(model, tally)| ModelFigures { name: name(model), figures: tally.figures() }).collect()
 }
 
-fn tools(outline: &Outline) -> Vec<ToolFigures> {
+fn tools(outline: &Outline, repeats: &HashSet<Index>) -> Vec<ToolFigures> {
     let mut tools: BTreeMap<&Name, (ToolFigures, u64)> = BTreeMap::new();
     let blank = |name: &&Name| (ToolFigures { name: (*name).clone(), calls: 0, failures: 0, duration_ms: None }, 0);
-    for (_, facts) in outline.rows() {
+    for (index, facts) in outline.rows() {
         // A hand-off without a tool name is listed under the name that the model called.
         let name = match facts.kind {
             SpanKind::Tool => Some(&facts.label),
@@ -107,7 +113,7 @@ fn tools(outline: &Outline) -> Vec<ToolFigures> {
         };
         if let Some(name) = name {
             let (tool, _) = tools.entry(name).or_insert_with_key(blank);
-            tool.calls += 1;
+            tool.calls += u64::from(!repeats.contains(&index));
             tool.failures += u64::from(facts.status == SpanStatus::Failed);
             tool.duration_ms = tool.duration_ms.into_iter().chain(facts.duration_ms()).reduce(|sum, ms| sum + ms);
         }

@@ -134,10 +134,11 @@ fn longest(outline: &Outline, groups: impl Iterator<Item = Vec<Index>>) -> Optio
 }
 
 fn context_growth(outline: &Outline) -> Option<Finding> {
-    let mut firsts: HashMap<Worker, (Index, u64)> = HashMap::default();
+    let mut firsts: HashMap<(Worker, _), (Index, u64)> = HashMap::default();
     let sized = outline.calls().filter_map(|(index, facts)| Some((index, facts.usage.as_ref()?.input_tokens?)));
     let grown = sized.filter_map(|(index, input)| {
-        let (first, first_input) = *firsts.entry(outline.worker(index)).or_insert((index, input));
+        let (first, first_input) =
+            *firsts.entry((outline.worker(index), &outline.facts(index)?.attributes.model)).or_insert((index, input));
         (input >= LARGE_CONTEXT_TOKENS && input >= GROWTH_FACTOR * first_input).then_some((
             input,
             index,

@@ -100,6 +100,13 @@ impl<'a> Outline<'a> {
         self.rows().filter(|(index, _)| self.nodes[*index as usize].is_model_call())
     }
 
+    /// The second and later spans of each tool call.
+    pub fn repeated_tool_spans(&self) -> foldhash::HashSet<Index> {
+        let mut seen = foldhash::HashSet::default();
+        let repeats = self.rows().filter(|(_, facts)| facts.call_identity().is_some_and(|call| !seen.insert(call)));
+        repeats.map(|(index, _)| index).collect()
+    }
+
     pub fn worker(&self, index: Index) -> Worker<'a> {
         let execution = self.executions[index as usize];
         let named = |index: Index| self.facts(index)?.attributes.agent.as_ref();

@@ -18,7 +18,6 @@ use crate::facts::Names;
 /// The query parameters that can anchor a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::enum_variant_names, reason = "they are the parameters' names")]
 pub enum AnchorKind {
     RecordId,
     SemanticEventId,

@@ -47,8 +47,18 @@ impl Session {
         let Lineage { relationships: old, mut history, .. } = std::mem::take(&mut self.lineage);
         let spawns: Vec<_> =
             self.timeline.spawns.iter().filter_map(|(_, id)| Some((*id, self.happenings.get(*id)?))).collect();
+        let (mut by_child, mut by_span) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+        for (number, (_, spawn)) in spawns.iter().enumerate() {
+            spawn.children.iter().for_each(|(child, _)| by_child.entry(child).or_default().push(number));
+            spawn.spans.iter().for_each(|(span, _)| by_span.entry(span).or_default().push(number));
+        }
+        let proofs = |id, agent: &Agent| {
+            let linked = agent.under.keys().filter_map(|span| by_span.get(span)).chain(by_child.get(id));
+            let numbers: BTreeSet<_> = linked.flatten().collect();
+            self.proofs(id, agent, numbers.into_iter().map(|number| spawns[*number]))
+        };
         let mut claims: BTreeMap<&Name, Vec<Claim>> =
-            self.agents.iter().map(|(id, agent)| (id, self.proofs(id, agent, &spawns))).collect();
+            self.agents.iter().map(|(id, agent)| (id, proofs(id, agent))).collect();
         self.infer(&mut claims, &spawns);
 
         let mut lineage = Lineage::default();
@@ -91,7 +101,12 @@ impl Session {
         Lineage { history, ..lineage }
     }
 
-    fn proofs(&self, id: &Name, agent: &Agent, spawns: &[(SpanId, &Happening)]) -> Vec<Claim> {
+    fn proofs<'a>(
+        &self,
+        id: &Name,
+        agent: &Agent,
+        spawns: impl Iterator<Item = (SpanId, &'a Happening)>,
+    ) -> Vec<Claim> {
         let mut claims = Vec::new();
         for (row, spawn) in spawns {
             let named = spawn.children.iter().filter(|(child, _)| child == id).map(|(_, record)| *record);
@@ -105,7 +120,7 @@ impl Session {
             ];
             for (method, rule, records) in evidence.into_iter().filter(|(.., records)| !records.is_empty()) {
                 claims.push(Claim {
-                    origin: Origin { parent: spawn.actor.clone(), spawn: Some(*row) },
+                    origin: Origin { parent: spawn.actor.clone(), spawn: Some(row) },
                     method,
                     rule,
                     records,

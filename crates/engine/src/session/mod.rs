@@ -162,8 +162,10 @@ impl Session {
         }
         let unsettled_from = self.unsettled_from.take().map(|time| self.timeline.affected_from(time));
         changed.extend(unsettled_from.into_iter().flat_map(|time| self.timeline.rows_from(time)));
-        if std::mem::take(&mut self.have_agents_changed) || unsettled_from.is_some() {
+        if self.have_agents_changed {
             self.lineage = self.trace_lineage(now);
+        }
+        if std::mem::take(&mut self.have_agents_changed) || unsettled_from.is_some() {
             self.draw_agents(forest, names);
         }
         self.draw(&changed, forest, names, prices);

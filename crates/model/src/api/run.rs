@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{CodingSession, RetryRequest, StopRequest};
+use super::{CodingSession, Connector, Rail, RetryRequest, StopRequest};
 use crate::{Name, Project, RunId, SpanId, Timestamp, Usage};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -70,6 +70,8 @@ pub struct RunCounts {
     pub errors: u64,
     pub pending_approvals: u64,
     pub model_calls: u64,
+    /// Completed model calls whose tokens nothing reports. Above zero, tokens and cost are lower bounds.
+    pub calls_without_usage: u64,
     /// Every call that a model asked for, hand-offs and delegations included.
     pub tool_calls: u64,
     /// `null` if tools were called but no span reports how they ended.
@@ -81,7 +83,7 @@ pub struct RunCounts {
     pub missing_parents: u64,
 }
 
-/// Each call is in exactly one of the three, so the run's cost is `reportedUsd + estimatedUsd`, and a lower bound
+/// Each call with usage is in exactly one of the three, so the run's cost is `reportedUsd + estimatedUsd`, and a lower bound
 /// while `unpricedCalls` is above zero.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -91,6 +93,21 @@ pub struct RunCost {
     #[schema(required)]
     pub estimated_usd: Option<f64>,
     pub unpriced_calls: u64,
+}
+
+impl AgentRun {
+    /// A coding agent's internal records that wait to be tied to a session, or its start-up logs under a session id
+    /// that it then dropped, as `claude --continue` does.
+    pub fn is_only_evidence(&self) -> bool {
+        let has_no_work = self.counts.model_calls + self.counts.tool_calls == 0;
+        let is_empty = |session: &CodingSession| {
+            has_no_work
+                && session.prompts == 0
+                && session.rails == [Rail::NativeOtlp]
+                && session.connector != Connector::Defenseclaw
+        };
+        self.source == RunSource::CodingAgent && self.session.as_deref().is_none_or(is_empty)
+    }
 }
 
 impl RunCost {

@@ -47,7 +47,7 @@ pub struct SpanColumns {
     pub summary: Vec<Name>,
     /// Input plus output tokens, or -1 for a row without usage.
     pub tokens: Vec<i64>,
-    /// -1 for a row without a cost.
+    /// -1 for a row without a cost; -2 for one whose cost another row counts.
     pub cost_usd: Vec<f64>,
     pub errors: Vec<RowError>,
 }

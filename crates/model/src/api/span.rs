@@ -66,9 +66,12 @@ pub struct Span {
     /// Absent if another row counts the same tokens, so a sum over any set of rows counts nothing twice.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Box<Usage>>,
-    /// Absent on a row with usage if its model is unpriced.
+    /// Absent on a row with usage if its model is unpriced, or with `costCountedElsewhere`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<SpanCost>,
+    /// A row above or beneath reports a cost that includes this one's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cost_counted_elsewhere: bool,
     /// A framework's internal step, which a reader may fold away.
     pub plumbing: bool,
     /// The sequence of the event that last changed this row.

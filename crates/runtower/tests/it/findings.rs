@@ -97,3 +97,11 @@ fn a_cache_miss_names_the_first_message_that_changed() {
     ];
     assert_first(calls, "cacheMiss", "21.0k tokens sent uncached; message 2 (user) changed", &[3, 2]);
 }
+
+#[test]
+fn a_small_call_to_another_model_is_not_where_the_context_started() {
+    let calls =
+        [Span::model(2, 1, "embedder").tokens(8, 0).at(0, 1), Span::model(3, 1, "chat").tokens(60_000, 1).at(1, 2)];
+    let found = findings([Span::agent(1, 0, "a")].into_iter().chain(calls));
+    assert!(found.iter().all(|finding| finding["severity"] == "info"), "{found:?}");
+}

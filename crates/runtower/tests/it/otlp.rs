@@ -223,3 +223,9 @@ fn a_run_takes_the_status_of_its_root() {
     server.send([Span::new(2, 1, "b")]);
     assert_eq!(state(), ("completed".into(), json!(1), json!(0)));
 }
+
+#[test]
+fn logfires_token_check_passes() {
+    let info = Server::start().call("GET", "/v1/info", &[], b"").expect(200).json();
+    assert!(info["project_name"].is_string() && info["project_url"].is_string(), "{info}");
+}

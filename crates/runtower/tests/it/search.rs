@@ -61,3 +61,12 @@ fn pages_go_newest_run_first_with_no_hit_lost_or_repeated() {
         [run_id(9), run_id(9)]
     );
 }
+
+#[test]
+fn text_is_found_under_pythons_escapes() {
+    let server = Server::start();
+    server.send([Span::tool(1, 0, "t", r"{'note': 'it\'s caf\xe9 \U0001fad6'}")]);
+    for text in ["it's", "CAF%C3%89", "%F0%9F%AB%96"] {
+        assert_eq!(items(&server.get(&format!("search?q={text}"))["items"]).len(), 1, "{text}");
+    }
+}

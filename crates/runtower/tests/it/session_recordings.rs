@@ -1,6 +1,6 @@
 //! Sessions recorded from real coding agents give what the scripted model served, from any mix of their sources.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::support::*;
 
@@ -19,10 +19,6 @@ struct Recording {
     hooks: Vec<Delivery>,
     otlp: Vec<Delivery>,
     transcripts: Vec<Delivery>,
-}
-
-fn files_below(folder: &Path) -> Vec<PathBuf> {
-    files_in(folder).into_iter().flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }
 
 impl Recording {

@@ -131,3 +131,16 @@ fn a_defenseclaw_gateway_keeps_its_identities_decisions_approvals_and_lineage() 
         |edge: &Value| edge["type"] == "parent_of" && edge["from_id"] == "root" && edge["to_id"] == "child";
     assert!(items(&graph["events"]).len() == 8 && items(&graph["relationships"]).iter().any(is_lineage), "{graph}");
 }
+
+#[test]
+fn start_up_logs_alone_are_not_listed_as_a_session() {
+    let server = Server::start();
+    let listed_after = |event: &str| {
+        let attributes = pairs(json!({"event.name": event, "session.id": "s", "prompt": "Go"}));
+        let mut request = logs_of(json!([{"timeUnixNano": nanoseconds(1), "attributes": attributes}]));
+        request["resourceLogs"][0]["resource"]["attributes"] = pairs(json!({"service.name": "claude-code"}));
+        server.export("logs", &request).expect(200);
+        items(&server.get("agent-runs")["items"]).len()
+    };
+    assert_eq!((listed_after("hook_registered"), listed_after("user_prompt")), (0, 1));
+}

@@ -264,3 +264,90 @@ fn the_session_comes_from_the_outermost_span() {
     server.send([Span::agent(1, 0, "root").with(json!({"session.id": "outer"}))]);
     assert_eq!(server.snapshot()["run"]["sessionId"], "outer");
 }
+
+/// The run that these spans make when each comes in a request of its own, children first.
+fn run_of_all(server: &Server, number: u64, spans: Vec<Span>) -> Value {
+    spans.into_iter().rev().fold(Value::Null, |_, span| run_of(server, number, span))
+}
+
+#[test]
+fn a_reported_cost_and_tokens_on_different_spans_both_count() {
+    let server = Server::start();
+    let paid = |span: Span| span.with(json!({"gen_ai.usage.cost": 0.5}));
+    let cases = [
+        vec![paid(Span::model(1, 0, "gpt-4o")), Span::model(2, 1, "gpt-4o").tokens(10, 1)],
+        vec![Span::model(1, 0, "gpt-4o").tokens(10, 1), paid(Span::model(2, 1, "gpt-4o"))],
+        vec![paid(Span::agent(1, 0, "a")), Span::tool(2, 1, "t", "{}"), Span::model(3, 2, "home-made").tokens(10, 1)],
+    ];
+    for (spans, number) in cases.into_iter().zip(1..) {
+        let run = run_of_all(&server, number, spans);
+        assert_eq!(run["cost"], json!({"reportedUsd": 0.5, "estimatedUsd": null, "unpricedCalls": 0}), "{number}");
+        assert_eq!((&run["usage"]["inputTokens"], &run["counts"]["callsWithoutUsage"]), (&json!(10), &json!(0)));
+    }
+}
+
+#[test]
+fn calls_whose_tokens_nothing_reports_are_counted() {
+    let server = Server::start();
+    let calls = || vec![Span::model(2, 1, "m"), Span::model(3, 1, "m"), Span::model(4, 1, "m").failed("no")];
+    let count = |number, more: Vec<Span>| {
+        run_of_all(&server, number, more.into_iter().chain(calls()).collect())["counts"]["callsWithoutUsage"].clone()
+    };
+    assert_eq!(count(1, vec![Span::agent(1, 0, "a"), Span::model(5, 1, "m").tokens(1, 1)]), 2);
+    assert_eq!(count(2, vec![Span::agent(1, 0, "a").tokens(9, 9)]), 0);
+}
+
+#[test]
+fn an_embedding_inside_a_chat_is_another_call() {
+    let embedding =
+        |id, parent| Span::new(id, parent, "e").tokens(8, 0).with(json!({"gen_ai.operation.name": "embeddings"}));
+    let run =
+        run_of_all(&Server::start(), 1, vec![Span::model(1, 0, "m").tokens(1000, 0), embedding(2, 1), embedding(3, 2)]);
+    assert_eq!((&run["usage"]["inputTokens"], &run["counts"]["modelCalls"]), (&json!(1008), &json!(2)));
+}
+
+#[test]
+fn a_prefixed_name_is_priced_and_a_self_hosted_model_is_not() {
+    let server = Server::start();
+    let cases = [
+        ("gcp.gemini", "models/gemini-2.5-flash", 0),
+        ("gateway", "openai:gpt-4o", 0),
+        ("vllm", "deepseek/deepseek-chat", 1),
+    ];
+    for ((provider, model, unpriced), number) in cases.into_iter().zip(1..) {
+        let span = Span::model(1, 0, model).tokens(10, 1).with(json!({"gen_ai.provider.name": provider}));
+        assert_eq!(run_of(&server, number, span)["cost"]["unpricedCalls"], unpriced, "{model}");
+    }
+}
+
+#[test]
+fn parts_that_a_sender_left_out_are_added_once() {
+    let server = Server::start();
+    let both = json!({
+        "gen_ai.usage.cache_read.input_tokens": 200, "gen_ai.usage.reasoning.output_tokens": 100,
+        "gen_ai.usage.total_tokens": 1800,
+    });
+    let run = run_of(&server, 1, Span::model(1, 0, "m").tokens(1000, 500).with(both));
+    assert_eq!(run["usage"], usage(1200, 600, Some(200), None, Some(100)));
+    let buckets = json!({"input": 10, "input_cache_creation": 1000, "input_ephemeral_1h_input_tokens": 1000});
+    let langfuse =
+        json!({"langfuse.observation.type": "generation", "langfuse.observation.usage_details": buckets.to_string()});
+    assert_eq!(run_of(&server, 2, Span::new(1, 0, "call").with(langfuse))["usage"]["inputTokens"], 1010);
+}
+
+#[test]
+fn two_spans_of_one_tool_call_are_one_call_everywhere_and_a_reused_id_is_not() {
+    let server = Server::start();
+    let call = |id, arguments| Span::tool(id, 1, "t", arguments).with(json!({"gen_ai.tool.call.id": "call_0"}));
+    let failed = call(5, r#"{"q":"c"}"#).with(json!({"error.type": "Timeout"}));
+    server.send([
+        Span::agent(1, 0, "a"),
+        call(2, r#"{"q":"a"}"#),
+        call(3, r#"{"q": "a"}"#),
+        call(4, r#"{"q":"b"}"#),
+        failed,
+    ]);
+    let (counts, insights) = (&server.snapshot()["run"]["counts"], server.get(&format!("agent-runs/{RUN}/insights")));
+    let figures = [&counts["toolCalls"], &insights["tools"][0]["calls"], &insights["agents"][0]["own"]["toolCalls"]];
+    assert_eq!((figures, &counts["failedTools"]), ([&json!(3); 3], &json!(1)));
+}

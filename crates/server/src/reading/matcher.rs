@@ -14,11 +14,11 @@ const ESCAPE_LEVELS: usize = 3;
 #[derive(Clone)]
 pub struct Matcher {
     exact: Regex,
-    /// The query's longest stretch that no JSON writer escapes by name. A literal is found at memory speed.
+    /// The query's longest stretch that no writer escapes by name. A literal is found at memory speed.
     plain: bytes::Regex,
-    /// The same stretch with each character either plain or as `\uXXXX`. It is slower, and rarely needed.
+    /// The same stretch with each character either plain or by number. It is slower, and rarely needed.
     escaped: bytes::Regex,
-    unicode_escape: Finder<'static>,
+    numeric_escapes: Vec<Finder<'static>>,
 }
 
 pub struct Snippet {
@@ -32,12 +32,15 @@ impl Matcher {
         if query.trim().is_empty() || query.chars().count() > LONGEST_QUERY_CHARACTERS {
             return Err(Failure::Invalid(format!("q must be 1 to {LONGEST_QUERY_CHARACTERS} characters")));
         }
-        let stretches = query.split(|character: char| character.is_control() || matches!(character, '"' | '\\' | '/'));
+        let stretches =
+            query.split(|character: char| character.is_control() || matches!(character, '"' | '\'' | '\\' | '/'));
         let stretch = stretches.max_by_key(|stretch| stretch.len()).unwrap_or_default();
         let either_form = |character: char| {
             let cases = [character].into_iter().chain(character.to_lowercase()).chain(character.to_uppercase());
             let escape = |case: char| {
-                case.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect::<String>()
+                let json: String =
+                    case.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
+                format!(r"{json}|\\+x{0:02x}|\\+U{0:08x}", u32::from(case))
             };
             format!("(?:{}|{})", regex::escape(&character.to_string()), cases.map(escape).collect::<Vec<_>>().join("|"))
         };
@@ -48,13 +51,18 @@ impl Matcher {
             exact: RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().map_err(invalid)?,
             plain: in_bytes(&regex::escape(stretch))?,
             escaped: in_bytes(&stretch.chars().map(either_form).collect::<String>())?,
-            unicode_escape: Finder::new(r"\u").into_owned(),
+            // Python escapes no printable ASCII by number.
+            numeric_escapes: [r"\u", r"\x", r"\U"][..if stretch.is_ascii() { 1 } else { 3 }]
+                .iter()
+                .map(|start| Finder::new(start).into_owned())
+                .collect(),
         })
     }
 
     /// False only if no text in `stored` can match.
     pub fn may_match(&self, stored: &[u8]) -> bool {
-        self.plain.is_match(stored) || self.unicode_escape.find(stored).is_some() && self.escaped.is_match(stored)
+        self.plain.is_match(stored)
+            || self.numeric_escapes.iter().any(|escape| escape.find(stored).is_some()) && self.escaped.is_match(stored)
     }
 
     pub fn find(&self, text: &str) -> Option<Snippet> {

@@ -168,7 +168,10 @@ impl Finder<'_> {
                     .or_else(|| {
                         field(
                             SearchField::Events,
-                            events.find_map(|event| self.in_attributes(&event.attributes, &reading)),
+                            events.find_map(|event| {
+                                self.in_attributes(&event.attributes, &reading)
+                                    .or_else(|| self.matcher.find(&event.name))
+                            }),
                         )
                     })
                     .or_else(|| field(SearchField::Error, self.matcher.find(&span.status_message)));

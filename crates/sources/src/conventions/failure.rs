@@ -22,7 +22,10 @@ pub struct Failure<'a> {
 
 impl<'a> Failure<'a> {
     pub fn of(span: &'a SpanRecord, reading: &Reading<'a>) -> Option<Self> {
-        if span.status != StatusCode::Error && reading.error.is_none() {
+        let names_an_error = || {
+            span.status == StatusCode::Unset && span.attributes.str("error.type").is_some_and(|code| !code.is_empty())
+        };
+        if span.status != StatusCode::Error && reading.error.is_none() && !names_an_error() {
             return None;
         }
         let exception = span.events.iter().rfind(|event| event.name == "exception");

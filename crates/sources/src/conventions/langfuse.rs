@@ -59,7 +59,11 @@ pub fn read<'a>(span: &'a SpanRecord, reading: &mut Reading<'a>) -> bool {
 fn tokens(usage: &Fields) -> Tokens {
     let mut tokens = Tokens::from_json(usage);
     let sum = |is_part: fn(&str) -> bool| -> u64 {
-        let parts = usage.0.iter().filter(|(name, _)| is_part(name));
+        // An alias of the whole is no part of it, and a lifetime is part of the cache writes.
+        let has_writes = usage.0.iter().any(|(name, _)| name.contains("cache_creation"));
+        let is_repeat =
+            |name: &str| ["input_tokens", "output_tokens"].contains(&name) || has_writes && name.contains("ephemeral_");
+        let parts = usage.0.iter().filter(|(name, _)| is_part(name) && !is_repeat(name));
         parts.filter_map(|(_, count)| count.number()).map(|count| u64::from(count as u32)).sum()
     };
     if usage.get("input").is_some() {

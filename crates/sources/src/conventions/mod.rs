@@ -112,6 +112,11 @@ impl<'a> Reading<'a> {
         particular.as_deref().or(self.title.as_deref())
     }
 
+    pub fn is_embedding(&self) -> bool {
+        let says_so = |kind: &str| kind.as_bytes().windows(5).any(|word| word.eq_ignore_ascii_case(b"embed"));
+        self.kind == SpanKind::Model && self.original_kind.as_deref().is_some_and(says_so)
+    }
+
     pub fn expects_chat(&self) -> bool {
         matches!(self.kind, SpanKind::Model | SpanKind::Agent)
     }

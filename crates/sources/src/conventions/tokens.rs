@@ -117,7 +117,9 @@ impl Tokens {
         let reasoning = self.reasoning.unwrap_or(0);
         let (input, output) = (self.input.unwrap_or(0), self.output.unwrap_or(0));
         // A sender that left a part out shows it: the part exceeds its whole, or the total only adds up with it.
-        let left_out = |part: u64, whole: u64| part > whole || self.total == Some(input + output + part);
+        let left_out = |part: u64, whole: u64| {
+            part > whole || [part, cache + reasoning].iter().any(|more| self.total == Some(input + output + more))
+        };
         Usage {
             input_tokens: if left_out(cache, input) && cache > 0 { Some(input + cache) } else { self.input },
             output_tokens: if left_out(reasoning, output) && reasoning > 0 {

@@ -43,6 +43,10 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
+    files_in(folder).into_iter().flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
+}
+
 /// A seeded shuffle.
 pub fn shuffled<T>(items: impl IntoIterator<Item = T>, seed: u64) -> Vec<T> {
     let rank = |position: u64| {

@@ -7,7 +7,7 @@ use std::{
 use tempfile::TempDir;
 use ureq::http::{HeaderMap, Request};
 
-use super::{Span, Value, files_in, json, request_of};
+use super::{Span, Value, files_below, json, request_of};
 
 pub const TOKEN: &str = "test-admin-token";
 pub const JSON: (&str, &str) = ("content-type", "application/json");
@@ -191,7 +191,7 @@ impl Server {
         let mut query = database.prepare("SELECT data FROM sealed_blocks").unwrap();
         let sealed = query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap();
         let blocks: Vec<_> = sealed.map(|data| zstd::decode_all(&data.unwrap()[..]).unwrap()).collect();
-        let files = files_in(&self.data()).into_iter().chain([self.home.path().join("log")]);
+        let files = files_below(&self.data()).into_iter().chain([self.home.path().join("log")]);
         files
             .map(|path| std::fs::read(path).unwrap())
             .chain(blocks)
