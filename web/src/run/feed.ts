@@ -15,6 +15,8 @@ export type Connection = "connecting" | "live" | "gap" | "stale" | "offline" | "
 const GAP_PATIENCE_MS = 400;
 const FAILURES_UNTIL_OFFLINE = 4;
 const DELTA_PAGE_SIZE = 1000;
+/** Each batch takes a pass over all spans, which from about here is a good part of a frame. */
+const LARGE_RUN_SPANS = 20_000;
 
 /** The transport: keeps a `RunDocument` in step with the server, by a snapshot and then the stream from its cursor. */
 export class RunFeed {
@@ -29,7 +31,10 @@ export class RunFeed {
 
   private link: "connecting" | "open" | "stale" | "offline" | "paused" | "rebasing" = "connecting";
   private socket: ReconnectingSocket | undefined;
-  private readonly batcher = new FrameBatcher((frames) => this.reduce(frames));
+  private readonly batcher = new FrameBatcher(
+    (frames) => this.reduce(frames),
+    () => (this.document?.spans.ids.count ?? 0) > LARGE_RUN_SPANS,
+  );
   /** Ends every request that belongs to the current snapshot. */
   private requests = new AbortController();
   private timer: ReturnType<typeof setTimeout> | undefined;

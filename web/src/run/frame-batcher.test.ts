@@ -5,7 +5,7 @@ import type { Frame } from "./validation";
 
 afterEach(() => vi.unstubAllGlobals());
 
-function batcherWithFrames(): { batcher: FrameBatcher; batches: number[]; paint: () => void } {
+function batcherWithFrames(isCostly = false): { batcher: FrameBatcher; batches: number[]; paint: () => void } {
   let pending: (() => void) | undefined;
   vi.stubGlobal("requestAnimationFrame", (callback: () => void) => {
     pending = callback;
@@ -15,7 +15,11 @@ function batcherWithFrames(): { batcher: FrameBatcher; batches: number[]; paint:
     pending = undefined;
   });
   const batches: number[] = [];
-  return { batcher: new FrameBatcher((frames) => batches.push(frames.length)), batches, paint: () => pending?.() };
+  const batcher = new FrameBatcher(
+    (frames) => batches.push(frames.length),
+    () => isCostly,
+  );
+  return { batcher, batches, paint: () => pending?.() };
 }
 
 const ordinary = (sequence: number): Frame => event(sequence, "span.completed", span(sequence, undefined));
@@ -27,6 +31,14 @@ test("ordinary events wait for the next animation frame, and go together", () =>
   expect(batches).toEqual([]);
   paint();
   expect(batches).toEqual([2]);
+});
+
+test("a costly batch stays out of the animation frame, and gets a task of its own", async () => {
+  const { batcher, batches, paint } = batcherWithFrames(true);
+  batcher.add([ordinary(1)]);
+  paint();
+  expect(batches).toEqual([]);
+  await expect.poll(() => batches).toEqual([1]);
 });
 
 test.each([

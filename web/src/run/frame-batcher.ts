@@ -21,7 +21,11 @@ export class FrameBatcher {
   private animationFrame: number | undefined;
   private restTimer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(private readonly deliver: (frames: readonly Frame[]) => void) {}
+  /** `isCostly` says whether even one batch is too much for a frame that is also scrolling. */
+  constructor(
+    private readonly deliver: (frames: readonly Frame[]) => void,
+    private readonly isCostly: () => boolean,
+  ) {}
 
   add(frames: readonly Frame[]): void {
     if (this.queue.length === 0) this.queuedAtMs = performance.now();
@@ -56,8 +60,8 @@ export class FrameBatcher {
   private schedule(): void {
     if (this.animationFrame !== undefined || this.restTimer !== undefined) return;
     const restMs = this.restUntilMs - performance.now();
-    // Under a steady stream the batch gets a task of its own, so that it does not add to a frame that is scrolling.
-    if (restMs > 0) this.restTimer = setTimeout(() => this.flush(), restMs);
+    // A costly batch, or one of a steady stream, gets a task of its own, so that it does not lengthen a frame.
+    if (restMs > 0 || this.isCostly()) this.restTimer = setTimeout(() => this.flush(), restMs);
     else this.animationFrame = requestAnimationFrame(() => this.flush());
   }
 }
