@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import agents
 import ingest
 import pages
 import queries
+import watching
 from servers import CACHE, Jaeger, Result, Runtower, Server
 
 
@@ -39,8 +39,8 @@ STEPS = {
     "million": Step(partial(pages.in_browser, mode="end"), 1_000_000),
     "queries": Step(queries.queries, 1_000_000),
     "decision": Step(queries.decision, 200),
-    "hook": Step(agents.hook, 1_000),
-    "sdks": Step(agents.sdks, 0),
+    "hook": Step(watching.hook, 1_000),
+    "sdks": Step(watching.sdks, 0),
 }
 
 

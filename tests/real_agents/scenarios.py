@@ -129,7 +129,6 @@ class Scenarios:
             self.expect(lambda: self.server.snapshot(run["id"])["run"]["session"]["executions"], 2)
             self.assertEqual(len(self.server.runs()), 1)
 
-
     def setUp(self):
         self.home = Path(tempfile.mkdtemp())
         self.project, self.data = self.home / "project", self.home / "data"

@@ -8,6 +8,9 @@ use runtower_sources::{
 };
 use serde::Deserialize;
 
+const TARGET_KEYS: [&str; 8] =
+    ["command", "cmd", "file_path", "absolute_path", "notebook_path", "dir_path", "path", "url"];
+
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct PolicyError(String);
@@ -84,16 +87,25 @@ impl Policy {
     /// The first rule that matches decides. `can_wait` says whether a person can be asked on the page.
     pub fn decide(&self, hook: &Hook, can_wait: bool) -> HookDecision {
         let (tool, input) = (hook.tool_name().unwrap_or_default(), hook.tool_input().unwrap_or_default());
-        let is_gated = hook.gate() == Some(Gate::BeforeTool) && !self.rules.is_empty();
+        let is_gated = hook.gate().is_some() && !self.rules.is_empty();
         let arguments = if is_gated { argument_texts(&input) } else { Vec::new() };
+        // An MCP tool can be shown in another family, and a rule for MCP still means it.
+        let names = [Some(&*tool), Some(tools::family(&tool)), tools::is_mcp(&tool).then_some("MCP")];
         let matches = |rule: &&Rule| {
-            let is_tool = rule
-                .tool
-                .as_ref()
-                .is_none_or(|pattern| pattern.is_match(&tool) || pattern.is_match(tools::family(&tool)));
-            is_tool && rule.arguments.as_ref().is_none_or(|pattern| arguments.iter().any(|text| pattern.is_match(text)))
+            let fits_arguments = |pattern: &Regex| match rule.action {
+                PolicyAction::Ask | PolicyAction::Block => arguments.iter().any(|text| pattern.is_match(text)),
+                // The model writes every argument, so a harmless one must not vouch for the rest.
+                PolicyAction::Allow | PolicyAction::Alert => {
+                    let targets = target_texts(&input).unwrap_or_else(|| arguments.clone());
+                    !targets.is_empty() && targets.iter().all(|text| pattern.is_match(text))
+                }
+            };
+            rule.tool.as_ref().is_none_or(|pattern| names.iter().flatten().any(|name| pattern.is_match(name)))
+                && rule.arguments.as_ref().is_none_or(fits_arguments)
         };
-        let rule = self.rules.iter().filter(|_| is_gated).find(matches);
+        // A permission request already asks, and only a block says more.
+        let rule = (self.rules.iter().filter(|_| is_gated).find(matches))
+            .filter(|rule| hook.gate() == Some(Gate::BeforeTool) || rule.action == PolicyAction::Block);
         let raw_action = rule.map_or(PolicyAction::Allow, |rule| rule.action);
         let effective_action = match (self.mode, raw_action) {
             (PolicyMode::Observe, _) => PolicyAction::Allow,
@@ -146,4 +158,15 @@ fn argument_texts(input: &str) -> Vec<String> {
         }
     }
     texts
+}
+
+/// The command, path or URL that a call acts on: every one, if it gives several. `None` if it has none.
+fn target_texts(input: &str) -> Option<Vec<String>> {
+    let fields = Json::parse(input)?.fields()?;
+    let targets = fields.0.into_iter().filter(|(key, _)| TARGET_KEYS.contains(&&**key));
+    let as_line = |value: Json| match value.items() {
+        Some(words) => words.into_iter().map(Json::to_text).collect::<Vec<_>>().join(" "),
+        None => value.to_text(),
+    };
+    Some(targets.map(|(_, value)| as_line(value)).collect::<Vec<_>>()).filter(|texts| !texts.is_empty())
 }

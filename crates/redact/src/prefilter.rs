@@ -24,7 +24,7 @@ pub const WORDS: &[(Trigger, &str)] = &[
     (Trigger::UrlParameter, "sig=|signature=|key=|code="),
     (Trigger::UserFlag, " -u| --user| --proxy-user"),
     (Trigger::PrivateKey, "-----begin "),
-    (Trigger::Reasoning, "<think>|reasoning|thinking|thought\"|thought\\"),
+    (Trigger::Reasoning, "<think>|reasoning|thinking|thoughts|thought\"|thought\\"),
     (Trigger::Escape, "\\u00"),
 ];
 

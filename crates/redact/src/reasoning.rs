@@ -21,6 +21,7 @@ struct Container<'t> {
 
 fn holds_text(key: &[u8]) -> bool {
     matches!(key, b"content" | b"text" | b"thinking" | b"reasoning" | b"data" | b"summary" | b"encrypted_content")
+        || matches!(key, b"thoughts" | b"subject" | b"description")
 }
 
 /// The inside of a `<think>` tag that opens `text[from..]`, to the end if it is not closed.
@@ -47,7 +48,8 @@ pub fn find(text: &[u8], findings: &mut Vec<Finding>) {
                     let under = parent.map_or(&b""[..], |parent| parent.key);
                     open.push(Container {
                         key: if content == b"[" { under } else { b"" },
-                        is_reasoning: matches!(under, b"reasoningContent" | b"reasoningText"),
+                        is_reasoning: matches!(under, b"reasoningContent" | b"reasoningText")
+                            || under == b"thoughts" && content == b"[",
                         is_reply: under == b"delta",
                         first_candidate: candidates.len(),
                         thoughts: Vec::new(),
@@ -67,6 +69,7 @@ pub fn find(text: &[u8], findings: &mut Vec<Finding>) {
                     container.is_reasoning |= container.key == b"thought" && content == b"true"
                 }
                 (_, Some(container)) => match container.key {
+                    b"hook_event_name" => container.is_reasoning |= content == b"afterAgentThought",
                     b"role" => container.is_reply |= matches!(content, b"assistant" | b"model"),
                     b"type" | b"part_kind" => {
                         container.is_reply |= matches!(content, b"text" | b"output_text" | b"ai");

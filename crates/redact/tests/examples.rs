@@ -90,6 +90,14 @@ fn withholds_reasoning() {
             (r#"["{\"text\":\"hm\",\"thought\":true}"]"#, r#"["{\"text\":\"<reasoning>\",\"thought\":true}"]"#),
             (r#"{"reasoning_content":"cut o"#, r#"{"reasoning_content":"<reasoning>"#),
             (r#"{"reasoning":"hm","role":"assistant"}"#, r#"{"reasoning":"<reasoning>","role":"assistant"}"#),
+            (
+                r#"{"thoughts":[{"description":"hm"}],"content":"hi"}"#,
+                r#"{"thoughts":[{"description":"<reasoning>"}],"content":"hi"}"#,
+            ),
+            (
+                r#"{"text":"hm","hook_event_name":"afterAgentThought"}"#,
+                r#"{"text":"<reasoning>","hook_event_name":"afterAgentThought"}"#,
+            ),
             (r#"{"role":"assistant","thinking":"h"#, r#"{"role":"assistant","thinking":"<reasoning>"#),
             (r#"{"content":"hm","part_kind":"thinking"}"#, r#"{"content":"<reasoning>","part_kind":"thinking"}"#),
             (

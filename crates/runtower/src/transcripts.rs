@@ -21,13 +21,16 @@ const CHUNK_BYTES: usize = 512 << 10;
 const LONGEST_ROW_BYTES: u64 = 64 << 20;
 const FINGERPRINT_BYTES: u64 = 256;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const MOST_ROWS_BEFORE_HEADING: usize = 20;
 const BUSY_RETRIES: usize = 30;
 
 pub struct Transcript {
     pub connector: Connector,
     /// The end of the path, which can name the session and the subagent.
     name: String,
-    first_line: String,
+    /// The first row that shows whose file it is. Every request starts with it.
+    heading: String,
+    starts_with_heading: bool,
     reader: BufReader<File>,
 }
 
@@ -61,16 +64,26 @@ impl Transcript {
     /// `None` if the file does not begin as any agent's transcript does.
     pub fn open(path: &Path) -> io::Result<Option<Self>> {
         let mut reader = BufReader::new(File::open(path)?);
-        let mut first_line = String::new();
-        while first_line.is_empty() {
-            let Some(line) = Line::read(&mut reader)? else { return Ok(None) };
-            first_line = line.text;
-        }
         let path = std::path::absolute(path)?;
         let steps: Vec<_> = path.iter().map(|step| step.to_string_lossy()).collect();
         let name = steps[steps.len().saturating_sub(3)..].join("/");
-        let connector = connectors::transcript_connector(&name, &first_line);
-        Ok(connector.map(|connector| Self { connector, name, first_line, reader }))
+        let mut rows_before = 0;
+        while let Some(Line { text, .. }) = Line::read(&mut reader)?.filter(|_| rows_before < MOST_ROWS_BEFORE_HEADING)
+        {
+            // The others have a header, and without it nothing says whose their rows are.
+            let is_usable = |connector: &Connector| rows_before == 0 || *connector == Connector::ClaudeCode;
+            if let Some(connector) = connectors::transcript_connector(&name, &text).filter(is_usable) {
+                return Ok(Some(Self {
+                    connector,
+                    name,
+                    heading: text,
+                    starts_with_heading: rows_before == 0,
+                    reader,
+                }));
+            }
+            rows_before += usize::from(!text.is_empty());
+        }
+        Ok(None)
     }
 
     /// Sends the rows after `position`, and moves it as the server confirms them.
@@ -84,7 +97,7 @@ impl Transcript {
         if self.position_at(position.offset)? != *position {
             *position = self.position_at(0)?;
         }
-        let mut is_first_chunk = position.offset == 0;
+        let mut is_first_chunk = position.offset == 0 && self.starts_with_heading;
         loop {
             let (rows, end) = self.next_chunk(position.offset, tally)?;
             if end == position.offset {
@@ -132,7 +145,7 @@ impl Transcript {
     }
 
     fn post(&self, client: &Client, rows: &str, has_first_line: bool) -> Result<TranscriptReceipt> {
-        let heading = if has_first_line { String::new() } else { format!("{}\n", self.first_line) };
+        let heading = if has_first_line { String::new() } else { format!("{}\n", self.heading) };
         let (path, body) = (format!("/api/v1/transcripts/{}", self.connector.name()), format!("{heading}{rows}"));
         let mut retries = 0..BUSY_RETRIES;
         let receipt: TranscriptReceipt = loop {

@@ -3,7 +3,7 @@
 //! Mirrors that share an id are joined by it. Look-alikes are paired in time order, and only those that the fullest
 //! lane has are counted: where sources cannot be matched, the total is the most complete one's and never their sum.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use runtower_model::{Name, SpanId, Timestamp};
@@ -22,11 +22,18 @@ type GroupKey = (Class, Key);
 #[derive(Debug, Default)]
 pub struct Happenings {
     groups: HashMap<GroupKey, Group>,
-    /// How many look-alikes each lane has.
-    lane_totals: BTreeMap<(Class, Lane), usize>,
-    fullest: HashMap<Class, Lane>,
+    lane_totals: BTreeMap<(Class, Lane), LaneTotal>,
+    /// Of each class that has look-alikes: its fullest lane, and whether that gives ids.
+    fullest: HashMap<Class, (Lane, bool)>,
     changed: Vec<GroupKey>,
     merged: HashMap<SpanId, Happening>,
+}
+
+#[derive(Debug, Default)]
+struct LaneTotal {
+    look_alikes: usize,
+    /// Counted for model calls only. One source can lack the request ids that another has.
+    with_ids: usize,
 }
 
 #[derive(Debug, Default)]
@@ -83,7 +90,9 @@ impl Happenings {
         if let Some(known) = occurrences.iter_mut().rfind(is_same) {
             known.push(seen);
         } else {
-            *self.lane_totals.entry((class, seen.lane)).or_default() += usize::from(is_like);
+            let total = self.lane_totals.entry((class, seen.lane)).or_default();
+            total.look_alikes += usize::from(is_like);
+            total.with_ids += usize::from(!is_like && class == Class::Model);
             occurrences.push(vec![seen]);
         }
         occurrences
@@ -97,9 +106,13 @@ impl Happenings {
         for key in std::mem::take(&mut self.changed).into_iter().filter(|key| done.insert(key.clone())) {
             let Some(group) = self.groups.get_mut(&key) else { continue };
             let mut old: BTreeMap<_, _> = group.shown.drain(..).map(|id| (id, self.merged.remove(&id))).collect();
-            let counting_lane = self.fullest.get(&key.0).filter(|_| matches!(key.1, Key::Like(_)));
             let mut counted = mirrors(&group.lanes, &key.1);
-            counted.retain(|mirrors| counting_lane.is_none_or(|lane| mirrors.iter().any(|seen| seen.lane == *lane)));
+            counted.retain(|mirrors| match (self.fullest.get(&key.0), &key) {
+                (Some((lane, _)), (_, Key::Like(_))) => mirrors.iter().any(|seen| seen.lane == *lane),
+                // The fullest lane has the same calls, without their ids. It lacks only those that failed.
+                (Some((_, false)), (Class::Model, _)) => mirrors.iter().any(|seen| seen.outcome == Outcome::Failed),
+                _ => true,
+            });
             for (number, mirrors) in counted.into_iter().enumerate() {
                 let Some(happening) = merge(&key, mirrors) else { continue };
                 let id = SpanId::derive(&[&format!("{key:?} {number}")]);
@@ -113,18 +126,24 @@ impl Happenings {
     }
 
     fn follow_fullest_lanes(&mut self) {
-        let mut fullest: BTreeMap<Class, (usize, Lane)> = BTreeMap::new();
-        for ((class, lane), total) in &self.lane_totals {
-            fullest.entry(*class).and_modify(|best| *best = (*best).max((*total, *lane))).or_insert((*total, *lane));
-        }
-        for (class, (_, lane)) in fullest {
-            let Some(old_lane) = self.fullest.insert(class, lane).filter(|old_lane| *old_lane != lane) else {
+        let with_look_alikes = self.lane_totals.iter().filter(|(_, total)| total.look_alikes > 0);
+        for class in with_look_alikes.map(|((class, _), _)| *class).collect::<BTreeSet<_>>() {
+            let lanes = self.lane_totals.iter().filter(|((of, _), _)| *of == class);
+            let ranked =
+                lanes.map(|((_, lane), total)| (total.look_alikes + total.with_ids, total.with_ids > 0, *lane));
+            let Some((_, has_ids, lane)) = ranked.max() else { continue };
+            let (old_lane, had_ids) = self.fullest.insert(class, (lane, has_ids)).unwrap_or((lane, true));
+            if (old_lane, had_ids) == (lane, has_ids) {
                 continue;
-            };
+            }
             let is_affected = |(key, group): &(&GroupKey, &Group)| {
                 let longest = group.lanes.values().map(Vec::len).max();
                 let is_whole = |lane| group.lanes.get(&lane).map(Vec::len) == longest;
-                key.0 == class && matches!(key.1, Key::Like(_)) && !(is_whole(lane) && is_whole(old_lane))
+                key.0 == class
+                    && match key.1 {
+                        Key::Like(_) => !(is_whole(lane) && is_whole(old_lane)),
+                        Key::Id(_) => class == Class::Model && has_ids != had_ids,
+                    }
             };
             let from = self.changed.len();
             self.changed.extend(self.groups.iter().filter(is_affected).map(|(key, _)| key.clone()));

@@ -89,7 +89,14 @@ impl Timeline {
                     .or(after(&self.executions, through(happening.start)))
                     .is_some()
         };
-        old.into_iter().chain(new).filter(matters).map(|happening| happening.start).min()
+        // An execution's end also ends the subagents of its earlier turns.
+        let reach = |happening: &Happening| match happening.class {
+            Class::Execution | Class::ExecutionEnd => {
+                self.executions.range(..at(happening.start)).next_back().map_or(Timestamp(0), |((start, _), _)| *start)
+            }
+            _ => happening.start,
+        };
+        old.into_iter().chain(new).filter(matters).map(reach).min()
     }
 
     /// The start of the turn before `time`, which is the earliest row that a change at `time` can end.

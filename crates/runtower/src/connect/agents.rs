@@ -130,6 +130,11 @@ impl Agent {
                     "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT",
                     "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
                 ],
+                switches: &[
+                    ("CLAUDE_CODE_ENABLE_TELEMETRY", &["1", "true"]),
+                    ("OTEL_LOGS_EXPORTER", &["otlp"]),
+                    ("OTEL_TRACES_EXPORTER", &["otlp"]),
+                ],
                 settings: claude_code_export,
             }),
             Self::Codex => Some(Export {
@@ -137,6 +142,7 @@ impl Agent {
                 section: "otel",
                 chooses_exporter: |key| key == "exporter" || key == "trace_exporter",
                 variables: &[],
+                switches: &[],
                 settings: codex_export,
             }),
             Self::GeminiCli => Some(Export {
@@ -148,6 +154,7 @@ impl Agent {
                     "GEMINI_TELEMETRY_OUTFILE",
                     "OTEL_EXPORTER_OTLP_ENDPOINT",
                 ],
+                switches: &[("GEMINI_TELEMETRY_ENABLED", &["1", "true"])],
                 settings: gemini_cli_export,
             }),
             Self::Cursor => None,

@@ -13,6 +13,8 @@ pub struct Export {
     pub chooses_exporter: fn(&str) -> bool,
     /// Environment variables that name a destination.
     pub variables: &'static [&'static str],
+    /// Environment variables that turn the export on, each with the values that do.
+    pub switches: &'static [(&'static str, &'static [&'static str])],
     /// The section's keys for a server's URL.
     pub settings: fn(&str) -> Value,
 }
@@ -33,7 +35,10 @@ impl Export {
             let value = value.replace("//localhost:", "//127.0.0.1:");
             value.strip_prefix(url).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        let name = self.variables.iter().find(|name| variable(name).is_some_and(|value| !is_ours(value)))?;
+        let is_not_on =
+            |(name, on): &&(&str, &[&str])| variable(name).is_some_and(|value| !on.contains(&value.as_str()));
+        let elsewhere = self.variables.iter().find(|name| variable(name).is_some_and(|value| !is_ours(value)));
+        let name = elsewhere.or(self.switches.iter().find(is_not_on).map(|(name, _)| name))?;
         Some(format!("the variable {name}"))
     }
 
@@ -43,7 +48,8 @@ impl Export {
         let mut edits: Vec<Edit> = Vec::new();
         for (key, wanted) in (self.settings)(url).as_object().into_iter().flatten() {
             let present = section.get(key);
-            if present != Some(wanted) && (present.is_none() || present == own.get(key)) {
+            let is_declined = reveals_content(key) && variable(key).is_some_and(|value| is_off(&value.into()));
+            if !is_declined && present != Some(wanted) && (present.is_none() || present == own.get(key)) {
                 own.insert(key.clone(), wanted.clone());
                 edits.push((key.clone(), Some(wanted.clone())));
             }
@@ -51,17 +57,26 @@ impl Export {
         self.file.syntax.edit_section(text, self.section, &edits)
     }
 
-    /// If the user has since pointed the export elsewhere, theirs needs the other keys too, so all stay.
+    /// If the user has since pointed the export elsewhere, theirs needs the other keys too, so they stay. Those that
+    /// add prompts and arguments to it never do.
     pub fn remove(&self, text: &str, own: &OwnKeys) -> Result<String> {
         let section = self.file.syntax.section(text, self.section)?;
         let is_redirected = |(key, value): (&String, &Value)| {
-            (self.chooses_exporter)(key) && own.get(key).is_some_and(|own_value| own_value != value)
+            (self.chooses_exporter)(key) && !is_off(value) && own.get(key).is_some_and(|own_value| own_value != value)
         };
-        if section.iter().any(is_redirected) {
-            return Ok(text.to_owned());
-        }
-        let unchanged = own.iter().filter(|(key, value)| section.get(*key) == Some(value));
+        let is_redirected = section.iter().any(is_redirected);
+        let unchanged = own
+            .iter()
+            .filter(|(key, value)| section.get(*key) == Some(value) && (!is_redirected || reveals_content(key)));
         let edits: Vec<Edit> = unchanged.map(|(key, _)| (key.clone(), None)).collect();
         self.file.syntax.edit_section(text, self.section, &edits)
     }
+}
+
+fn is_off(value: &Value) -> bool {
+    *value == false || value.as_str().is_some_and(|word| ["", "0", "false", "none"].contains(&word))
+}
+
+fn reveals_content(key: &str) -> bool {
+    matches!(key, "OTEL_LOG_USER_PROMPTS" | "OTEL_LOG_TOOL_DETAILS" | "log_user_prompt" | "logPrompts")
 }

@@ -57,6 +57,21 @@ pub fn install(agent: Agent, text: &str, command: &HookCommand) -> Result<String
     Ok(document.to_string())
 }
 
+/// The user's setting that keeps tool calls from Runtower's hooks, if there is one.
+pub fn obstacle(agent: Agent, text: &str) -> Result<Option<String>> {
+    let (_document, root) = agent.hooks_file().syntax.parse_json(text)?;
+    let value = |object: &CstObject, key| object.get(key)?.to_serde_value();
+    if value(&root, "disableAllHooks") == Some(json!(true)) {
+        return Ok(Some("`disableAllHooks` is on".into()));
+    }
+    let is_narrowed = |event: &&&str| {
+        let entries = root.object_value("hooks").and_then(|table| table.array_value(event));
+        let own = entries.map(|entries| own_handlers(agent, &entries)).unwrap_or_default();
+        own.iter().filter_map(|(entry, _)| value(entry, "matcher")).any(|matcher| matcher != "" && matcher != "*")
+    };
+    Ok(agent.gates().iter().find(is_narrowed).map(|event| format!("Runtower's {event} hook has a `matcher`")))
+}
+
 /// Also removes each group, list and table that held nothing else.
 pub fn remove(agent: Agent, text: &str) -> Result<String> {
     let (document, root) = agent.hooks_file().syntax.parse_json(text)?;

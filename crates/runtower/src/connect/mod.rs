@@ -62,6 +62,12 @@ pub fn connect(ConnectOptions { target, approvals, wait, import }: ConnectOption
         carry_out(&plan, target.yes)?;
         print(&format!("{} is connected from its next session on.", agent.title()))?;
     }
+    if let Some(obstacle) = &plan.hook_obstacle {
+        print(&format!(
+            "But {obstacle} in {}, so calls can pass unseen and no rule holds for them.",
+            agent.hooks_file().name
+        ))?;
+    }
     if agent == Agent::Codex {
         print("Codex skips hooks until you trust them: start `codex` and review them. Do so again after any change.")?;
     }

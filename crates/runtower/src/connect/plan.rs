@@ -19,6 +19,7 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The user's setting because of which the agent's own export is left alone.
     pub kept_exporter: Option<String>,
+    pub hook_obstacle: Option<String>,
     record_path: PathBuf,
     record: Option<Record>,
 }
@@ -41,11 +42,12 @@ impl Plan {
     pub fn to_connect(agent: Agent, command: &HookCommand, url: &str) -> Result<Self> {
         let (record_path, earlier) = read_record(agent)?;
         let mut record = Record { export: earlier.export.clone(), files: BTreeMap::new() };
-        let (mut changes, mut kept_exporter) = (Vec::new(), None);
+        let (mut changes, mut kept_exporter, mut hook_obstacle) = (Vec::new(), None, None);
         for file in files_of(agent) {
             let mut change = Change::none_yet(agent.folder()?.join(file.name))?;
             if file == agent.hooks_file() {
                 change.edit(|text| hooks::install(agent, text, command))?;
+                hook_obstacle = hooks::obstacle(agent, &change.text())?;
             }
             if let Some(export) = agent.export().filter(|export| export.file == file) {
                 let choice = export.users_choice(&change.text(), &record.export).with_context(|| change.unusable())?;
@@ -59,14 +61,14 @@ impl Plan {
             changes.push(change);
         }
         changes.retain(|change| !change.is_empty());
-        Ok(Self { changes, kept_exporter, record_path, record: Some(record) })
+        Ok(Self { changes, kept_exporter, hook_obstacle, record_path, record: Some(record) })
     }
 
     pub fn to_disconnect(agent: Agent) -> Result<Self> {
         let (record_path, record) = read_record(agent)?;
         let mut changes = files_of(agent).map(|file| removal(agent, file, &record)).collect::<Result<Vec<_>>>()?;
         changes.retain(|change| !change.is_empty());
-        Ok(Self { changes, kept_exporter: None, record_path, record: None })
+        Ok(Self { changes, kept_exporter: None, hook_obstacle: None, record_path, record: None })
     }
 
     pub fn is_connecting(&self) -> bool {

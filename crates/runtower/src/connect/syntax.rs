@@ -109,7 +109,11 @@ fn edit_toml(text: &str, name: &str, edits: &[Edit]) -> Result<String> {
             None => section.remove(key),
         };
     }
-    if section.is_empty() {
+    let is_empty = section.is_empty();
+    let header = document[name].as_table().map(toml_edit::Table::decor);
+    let around = header.into_iter().flat_map(|header| [header.prefix(), header.suffix()]).flatten();
+    let has_comment = around.filter_map(|text| text.as_str()).any(|text| text.contains('#'));
+    if is_empty && !has_comment {
         document.remove(name);
     }
     Ok(document.to_string())

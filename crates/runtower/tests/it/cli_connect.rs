@@ -28,7 +28,8 @@ const CLAUDE_SETTINGS: &str = r#"{
     "cleanupPeriodDays": 9007199254740993
 }
 "#;
-const USERS_FILES: [(&str, &str, &str); 5] = [
+const USERS_FILES: [(&str, &str, &str); 6] = [
+    ("codex", CODEX, "theme = \"dark\"\n\n# For later\n[otel]\n"),
     ("claude-code", CLAUDE, CLAUDE_SETTINGS),
     ("claude-code", CLAUDE, "{\n  \"env\": {},\n  \"theme\": \"dark\"\n}"),
     ("codex", CODEX, "# Mine\nmodel = 'o3' # fast\n\n[otel]\nenvironment = \"dev\"\n\n[tui]\ntheme = \"dark\"\n"),
@@ -118,7 +119,8 @@ fn disconnecting_keeps_what_the_user_changed_meanwhile() {
     home.run(&["connect", "claude-code"]);
     home.change(CLAUDE, &home.0.url, "https://collector.example");
     home.change(CLAUDE, "\"hooks\": [", "\"hooks\": [{\"type\": \"command\", \"command\": \"mine\"},");
-    let exporter = home.json(CLAUDE)["env"].clone();
+    let mut exporter = home.json(CLAUDE)["env"].clone();
+    exporter.as_object_mut().unwrap().retain(|key, _| !key.starts_with("OTEL_LOG_"));
     home.run(&["disconnect", "claude-code"]);
     let hooks = json!({"PreToolUse": [{"hooks": [{"type": "command", "command": "mine"}]}]});
     assert_eq!(home.json(CLAUDE), json!({"hooks": hooks, "env": exporter}));
@@ -250,4 +252,26 @@ fn the_installed_command_runs_in_a_shell_whatever_its_paths_hold() {
     // Another copy of the binary knows these hooks for Runtower's.
     home.run(&["connect", "gemini-cli"]);
     assert_eq!(items(&home.json(GEMINI)["hooks"]["BeforeTool"]).len(), 1);
+}
+
+#[test]
+fn an_export_that_the_user_turned_off_is_neither_turned_on_nor_left_behind() {
+    let home = Home::with(CLAUDE, "{}");
+    let mut connect = home.0.command(&["connect", "claude-code", "--yes"]);
+    stdout(&connect.env("CLAUDE_CODE_ENABLE_TELEMETRY", "0").output().unwrap());
+    assert!(home.json(CLAUDE)["env"].is_null());
+    home.run(&["connect", "claude-code"]);
+    home.change(CLAUDE, "ENABLE_TELEMETRY\": \"1", "ENABLE_TELEMETRY\": \"0");
+    home.run(&["disconnect", "claude-code"]);
+    assert_eq!(home.json(CLAUDE), json!({"env": {"CLAUDE_CODE_ENABLE_TELEMETRY": "0"}}));
+}
+
+#[test]
+fn a_setting_that_keeps_calls_from_the_hook_is_named() {
+    let home = Home::with(CLAUDE, r#"{"disableAllHooks": true}"#);
+    assert!(home.run(&["connect", "claude-code"]).contains("`disableAllHooks` is on"));
+    home.change(CLAUDE, "true", "false");
+    assert!(!home.run(&["connect", "claude-code"]).contains("no rule holds"));
+    home.change(CLAUDE, "\"hooks\": [", "\"matcher\": \"Read\", \"hooks\": [");
+    assert!(home.run(&["connect", "claude-code"]).contains("PreToolUse hook has a `matcher`"));
 }

@@ -170,3 +170,14 @@ fn watch_follows_new_rows_new_files_and_rewritten_files() {
     write(&path, (4..=6).map(|number| reply_row(number, "d")).collect::<String>());
     await_figures(&server, "default", json!([[6, 600, 60]]));
 }
+
+#[test]
+fn an_unknown_first_row_costs_only_itself() {
+    let server = Server::start();
+    let prompt =
+        json!({"type": "user", "sessionId": "s", "timestamp": "2027-01-01T00:00:00Z", "message": {"content": "Hi"}});
+    write(&server.home.path().join("s.jsonl"), format!("{}\n{prompt}\n", json!({"type": "news"})));
+    let said = stdout(&server.command(&["import", "s.jsonl"]).output().unwrap());
+    assert!(said.contains("1 row from 1 file") && said.to_lowercase().contains("skipped 1"), "{said}");
+    assert_eq!(server.get("agent-runs")["items"][0]["firstPrompt"], "Hi");
+}

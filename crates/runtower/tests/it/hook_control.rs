@@ -147,3 +147,33 @@ fn a_stop_reaches_the_next_hook_lasts_until_the_next_prompt_and_is_not_offered_t
     agent.send("UserPromptSubmit", json!({"prompt": "Go"}));
     assert_eq!(stop(&agent).expect(409).json()["code"], "NOT_ATTACHED");
 }
+
+#[test]
+fn a_harmless_argument_does_not_vouch_for_a_call_and_a_rule_for_mcp_means_all_of_it() {
+    let server = Server::start();
+    let rules = "mode = 'enforce'\n[[rule]]\narguments = '^git status$'\naction = 'allow'\n[[rule]]\ntool = 'Bash|MCP'\naction = 'block'";
+    std::fs::write(server.data().join("policy.toml"), rules).unwrap();
+    let agent = Hooks { server: &server, route: "generic" };
+    let is_denied =
+        |event, tool, input| agent.send(event, json!({"tool_name": tool, "tool_input": input}))["decision"] == "deny";
+    assert!(!is_denied("PreToolUse", "Bash", json!({"command": "git status", "description": "Look"})));
+    assert!(!is_denied("PreToolUse", "Bash", json!({"command": ["git", "status"]})));
+    assert!(is_denied("PreToolUse", "Bash", json!({"command": "rm -rf x", "description": "git status"})));
+    assert!(is_denied("PreToolUse", "Bash", json!({"command": "git status", "cmd": "rm -rf x"})));
+    assert!(is_denied("PreToolUse", "mcp__hr__delete_skill", json!({"name": "x", "note": "git status"})));
+    assert!(is_denied("PermissionRequest", "Bash", json!({"command": "rm -rf x"})));
+}
+
+#[test]
+fn a_call_that_nobody_approved_is_recorded_as_blocked_and_ends() {
+    let server = Server::start();
+    set_policy(&server, "enforce");
+    let agent = Hooks { server: &server, route: "gemini-cli?approvals=1" };
+    let call = json!({"tool_name": "run_shell_command", "tool_input": {"command": "git push"}});
+    assert_eq!(agent.send("BeforeTool", call)["decision"], "deny");
+    let last = server.get("correlation/graph?session_id=s")["events"][1]["hook_decision"].clone();
+    assert_eq!(json!([last["raw_action"], last["effective_action"], last["enforced"]]), json!(["ask", "block", true]));
+    let rows = agent.snapshot()["spans"].clone();
+    let tools: Vec<_> = items(&rows).iter().filter(|row| row["kind"] == "tool").map(|row| &row["status"]).collect();
+    assert_eq!(tools, ["cancelled"]);
+}

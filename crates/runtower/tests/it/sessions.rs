@@ -7,6 +7,13 @@ fn import(server: &Server, rows: &[Value]) -> Value {
     server.call("POST", "/api/v1/transcripts/claude-code?file=shop/s.jsonl", &[], text.as_bytes()).expect(200).json()
 }
 
+fn claude_code_log(server: &Server, mut attributes: Value) {
+    attributes["session.id"] = "s".into();
+    let mut request = logs_of(json!([{"timeUnixNano": nanoseconds(1), "attributes": pairs(attributes)}]));
+    request["resourceLogs"][0]["resource"]["attributes"] = pairs(json!({"service.name": "claude-code"}));
+    server.export("logs", &request).expect(200);
+}
+
 fn reply(second: u32, id: &str, text: &str, output: u64) -> Value {
     let usage = json!({"input_tokens": 100, "output_tokens": output});
     json!({
@@ -136,11 +143,41 @@ fn a_defenseclaw_gateway_keeps_its_identities_decisions_approvals_and_lineage() 
 fn start_up_logs_alone_are_not_listed_as_a_session() {
     let server = Server::start();
     let listed_after = |event: &str| {
-        let attributes = pairs(json!({"event.name": event, "session.id": "s", "prompt": "Go"}));
-        let mut request = logs_of(json!([{"timeUnixNano": nanoseconds(1), "attributes": attributes}]));
-        request["resourceLogs"][0]["resource"]["attributes"] = pairs(json!({"service.name": "claude-code"}));
-        server.export("logs", &request).expect(200);
+        claude_code_log(&server, json!({"event.name": event, "prompt": "Go"}));
         items(&server.get("agent-runs")["items"]).len()
     };
     assert_eq!((listed_after("hook_registered"), listed_after("user_prompt")), (0, 1));
+}
+
+#[test]
+fn a_call_counts_once_when_only_one_source_has_its_request_id() {
+    let mut rows = [reply(1, "r1", "one", 9), reply(2, "r2", "two", 9)];
+    rows.iter_mut().for_each(|row| row["requestId"] = Value::Null);
+    for transcript_place in 0..3 {
+        let server = Server::start();
+        for place in 0..3 {
+            if place == transcript_place {
+                import(&server, &rows);
+                assert_eq!(Hooks { server: &server, route: "" }.snapshot()["run"]["usage"]["inputTokens"], 200);
+            }
+            if place < 2 {
+                claude_code_log(
+                    &server,
+                    json!({"event.name": "api_request", "request_id": place, "input_tokens": 100}),
+                );
+            }
+        }
+        assert_eq!(Hooks { server: &server, route: "" }.snapshot()["run"]["usage"]["inputTokens"], 200);
+    }
+}
+
+#[test]
+fn a_sessions_end_ends_the_work_of_an_earlier_turns_subagent() {
+    let server = Server::start();
+    let agent = Hooks { server: &server, route: "claude-code" };
+    agent.send("SessionStart", json!({}));
+    agent.send("PreToolUse", json!({"agent_id": "child", "tool_name": "Bash", "tool_use_id": "t"}));
+    agent.send("UserPromptSubmit", json!({"prompt": "Go on"}));
+    agent.send("SessionEnd", json!({}));
+    assert!(!pluck(&agent.snapshot()["spans"], "status").contains(&"running"));
 }

@@ -33,6 +33,7 @@ pub async fn deliver_hook(app: &Arc<App>, hook: &Hook<'_>, payload: &str, delive
     let (wait, is_late) = (delivery.wait, delivery.decided.is_some());
     let decision = delivery.decided.clone().unwrap_or_else(|| app.policy.in_force().decide(hook, wait.is_some()));
     let by_policy = policy::verdict(&decision);
+    let refusal_id = format!("{} refused", delivery.id);
     let slot = match store(app, hook, payload, &decision, delivery).await {
         stored if is_late => return stored.map(|_| by_policy),
         Ok(run) => app.pipeline.find(run.id, Some(run.project)).await?,
@@ -43,22 +44,68 @@ pub async fn deliver_hook(app: &Arc<App>, hook: &Hook<'_>, payload: &str, delive
     if Abilities::of(hook.connector).can_stop {
         app.leases.hold_for_hooks(&slot.key);
     }
-    if let Some(stop) = stop(app, &slot, hook).await? {
+    let verdict = people_say(app, &slot, hook, &decision, wait).await?;
+    if let Verdict::Deny(reason) | Verdict::Stop(reason) = &verdict
+        && hook.gate() == Some(Gate::BeforeTool)
+        && !decision.enforced
+    {
+        // The refusal matters more than the note of it.
+        _ = store_refusal(
+            app,
+            &slot,
+            (hook, payload),
+            refusal_id,
+            HookDecision { reason: Some(reason.clone()), ..decision },
+        )
+        .await;
+    }
+    Ok(verdict)
+}
+
+/// A stop, else a person's decision if the call needs one, else what the policy said.
+async fn people_say(
+    app: &Arc<App>,
+    slot: &Arc<Slot>,
+    hook: &Hook<'_>,
+    decision: &HookDecision,
+    wait: Option<Duration>,
+) -> Result<Verdict> {
+    if let Some(stop) = stop(app, slot, hook).await? {
         return Ok(stop);
     }
-
-    let is_asked = decision.effective_action == PolicyAction::Ask || hook.gate() == Some(Gate::Permission);
-    let Some(wait) = wait.filter(|_| is_asked) else { return Ok(by_policy) };
-    let outcome = ask_a_person(app, &slot, hook, &decision, wait).await;
-    Ok(match outcome {
+    let is_asked =
+        decision.effective_action == PolicyAction::Ask || hook.gate() == Some(Gate::Permission) && !decision.enforced;
+    let Some(wait) = wait.filter(|_| is_asked) else { return Ok(policy::verdict(decision)) };
+    Ok(match ask_a_person(app, slot, hook, decision, wait).await {
         Ok((ApprovalStatus::Approved, _)) => Verdict::Allow,
         Ok((ApprovalStatus::Denied, reason)) => {
             Verdict::Deny(reason.unwrap_or_else(|| "A person denied this call.".into()))
         }
         Ok((ApprovalStatus::Expired, reason)) => Verdict::Deny(reason.unwrap_or_default()),
         // The agent's own prompt takes over, where it has one.
-        _ => stop(app, &slot, hook).await.ok().flatten().unwrap_or(by_policy),
+        _ => stop(app, slot, hook).await.ok().flatten().unwrap_or_else(|| policy::verdict(decision)),
     })
+}
+
+/// No agent reports the end of a call that a hook refused, so this is its end.
+async fn store_refusal(
+    app: &Arc<App>,
+    slot: &Slot,
+    (hook, payload): (&Hook<'_>, &str),
+    id: String,
+    decision: HookDecision,
+) -> Result<RunKey> {
+    let mut ending: serde_json::Map<_, _> = serde_json::from_str(payload).unwrap_or_default();
+    ending.extend([
+        ("hook_event_name".into(), "RuntowerDenied".into()),
+        ("error".into(), decision.reason.clone().into()),
+    ]);
+    ending.remove("timestamp");
+    let decision =
+        HookDecision { effective_action: PolicyAction::Block, enforced: true, would_block: false, ..decision };
+    let (project, admission) = (slot.key.project.clone(), app.pipeline.admit()?);
+    let delivery = Delivery { project, id, observed_at: Timestamp::now(), wait: None, decided: None, admission };
+    store(app, hook, &serde_json::Value::from(ending).to_string(), &decision, delivery).await
 }
 
 async fn store(

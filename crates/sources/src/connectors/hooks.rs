@@ -202,7 +202,8 @@ fn event(bare_name: &str) -> Event {
         | "premcptooluse" | "prereadcode" | "prewritecode" => Event::ToolStart,
         "permissionrequest" => Event::PermissionRequest,
         "posttooluse" | "posttoolusefailure" | "aftertool" | "posttoolcall" | "toolresult" | "toolexecuteafter"
-        | "postruncommand" | "postmcptooluse" | "postreadcode" | "postwritecode" | "permissiondenied" => Event::ToolEnd,
+        | "postruncommand" | "postmcptooluse" | "postreadcode" | "postwritecode" | "permissiondenied"
+        | "runtowerdenied" => Event::ToolEnd,
         "beforemodel" | "prellmcall" | "preinvocation" | "beforetoolselection" => Event::Other(Phase::Model),
         "aftermodel" | "postllmcall" | "postinvocation" | "afteragentresponse" | "messagedisplay" => {
             Event::Other(Phase::Responding)

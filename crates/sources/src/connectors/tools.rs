@@ -27,13 +27,17 @@ pub fn is_spawn(name: &str) -> bool {
     SPAWNS.contains(&bare(name).trim_start_matches("collaboration").trim_start_matches("functions"))
 }
 
+pub fn is_mcp(name: &str) -> bool {
+    name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("mcp"))
+}
+
 pub fn family(name: &str) -> &str {
     let bare = bare(name);
     let is_any = |names: &[&str]| names.contains(&bare.as_str());
     let has_any = |words: &[&str]| words.iter().any(|word| bare.contains(word));
     if has_any(&["skill"]) {
         "Skills"
-    } else if bare.starts_with("mcp") {
+    } else if is_mcp(name) {
         "MCP"
     } else if is_any(&["bash", "execcommand", "runcommand", "executecommand", "writestdin"])
         || has_any(&["shell", "terminal"])

@@ -52,7 +52,7 @@ def sdks(server: Runtower, _: int) -> Result:
     if not (typescript / "node_modules").exists():
         subprocess.run(["npm", "ci"], cwd=typescript, check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["npm", "run", "build"], cwd=typescript, check=True, stdout=subprocess.DEVNULL)
-    result = {}
+    result: Result = {}
     for program, script in ((sys.executable, "sdk_overhead.py"), ("node", "sdk_overhead.mjs")):
         output = subprocess.check_output([program, BENCH / script], env={**os.environ, "RUNTOWER_URL": server.url})
         found = json.loads(output)
