@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from queries import p95
@@ -16,14 +17,23 @@ BENCH = Path(__file__).resolve().parent
 
 
 def hook(server: Runtower, calls: int) -> Result:
-    """Time whole `runtower hook` processes over one growing session, under an enforced policy."""
+    """Time whole `runtower hook` processes over one growing session and its transcript, under an enforced policy."""
     server.start()
     rules = (f"[[rule]]\ntool = 'Bash'\narguments = 'danger{number} +-rf'\naction = 'block'\n" for number in range(10))
     (server.data / "policy.toml").write_text("mode = 'enforce'\n" + "".join(rules))
     command = [os.environ["RUNTOWER_BIN"], "hook", "claude-code", "--data-dir", str(server.data)]
 
+    transcript = server.data.parent / "projects" / "shop" / "bench.jsonl"
+    transcript.parent.mkdir(parents=True)
+
     def timed(event: str, number: int) -> float:
+        if event == "PreToolUse":
+            reply = {"id": f"m{number}", "model": "m", "usage": {"input_tokens": 1}, "content": []}
+            row = {"type": "assistant", "sessionId": "bench", "requestId": f"r{number}", "message": reply}
+            with transcript.open("a") as file:
+                print(json.dumps(row | {"timestamp": datetime.now(UTC).isoformat()}), file=file)
         payload = {
+            "transcript_path": str(transcript),
             "hook_event_name": event,
             "session_id": "bench",
             "tool_name": "Bash",
@@ -39,8 +49,11 @@ def hook(server: Runtower, calls: int) -> Result:
         return p95([timed(event, number) for number in numbers for event in ("PreToolUse", "PostToolUse")])
 
     result = {"server_up_p95_ms": session(range(calls))}
-    if (stored := server.runs()[0]["counts"]["toolCalls"]) != calls:
-        raise RuntimeError(f"{stored} of {calls} tool calls were stored")
+    # The process that sends transcript rows ends three seconds after the last hook.
+    time.sleep(4)
+    counts = server.runs()[0]["counts"]
+    if (counts["toolCalls"], counts["modelCalls"]) != (calls, calls):
+        raise RuntimeError(f"not all {calls} calls were stored: {counts}")
     server.kill()
     return result | {"server_down_p95_ms": session(range(calls, calls + 100))}
 
