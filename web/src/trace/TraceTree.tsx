@@ -37,7 +37,7 @@ export function TraceTree({ view, rowWindow, timeline, sequence }: TraceTreeProp
     .mountedRows()
     .map((index) => ({ index, slot: rows.slots[index], row: rowModelOf(view, rows.slots[index], timeline) }));
   const spanIds = mounted.flatMap(({ row }) => (row.kind === undefined ? [] : [row.spanId]));
-  const criticalOf = useCriticalPath(view.document.run.id, sequence, spanIds, tree);
+  const criticalOf = useCriticalPath(view.document.run.id, sequence, view.document.sequence > sequence, spanIds, tree);
   const [width, treeRef] = useWidth();
   const { ticks, axisRef } = useTicks(timeline);
   useEffect(() => record("mounted_rows", mounted.length), [mounted.length]);

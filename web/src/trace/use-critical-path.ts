@@ -11,11 +11,13 @@ const NO_STRETCHES: readonly TimeRange[] = [];
 export function useCriticalPath(
   runId: string,
   sequence: number,
+  isChanging: boolean,
+
   spanIds: readonly string[],
   { originMs, order }: SpanTree,
 ): (spanId: string, folded: boolean) => readonly TimeRange[] {
-  // The server walks the whole run for each answer, so a larger run asks less often.
-  const spans = useThrottled(spanIds.slice(0, 500).join(","), 250 + order.length / 200);
+  // The server walks the whole run for each answer, and analyses it anew if it has changed. Such runs ask less often.
+  const spans = useThrottled(spanIds.slice(0, 500).join(","), 250 + order.length / (isChanging ? 25 : 200));
   const { data } = useQuery({
     queryKey: ["critical-path", runId, sequence, spans],
     queryFn: ({ signal }) => getJson<CriticalPath>(runPath(runId, "/critical-path"), { query: { spans }, signal }),
