@@ -89,6 +89,8 @@ impl Policy {
         let (tool, input) = (hook.tool_name().unwrap_or_default(), hook.tool_input().unwrap_or_default());
         let is_gated = hook.gate().is_some() && !self.rules.is_empty();
         let arguments = if is_gated { argument_texts(&input) } else { Vec::new() };
+        let targets = is_gated.then(|| target_texts(&input)).flatten();
+        let targets = targets.as_ref().unwrap_or(&arguments);
         // An MCP tool can be shown in another family, and a rule for MCP still means it.
         let names = [Some(&*tool), Some(tools::family(&tool)), tools::is_mcp(&tool).then_some("MCP")];
         let matches = |rule: &&Rule| {
@@ -96,7 +98,6 @@ impl Policy {
                 PolicyAction::Ask | PolicyAction::Block => arguments.iter().any(|text| pattern.is_match(text)),
                 // The model writes every argument, so a harmless one must not vouch for the rest.
                 PolicyAction::Allow | PolicyAction::Alert => {
-                    let targets = target_texts(&input).unwrap_or_else(|| arguments.clone());
                     !targets.is_empty() && targets.iter().all(|text| pattern.is_match(text))
                 }
             };
