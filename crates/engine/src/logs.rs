@@ -53,8 +53,10 @@ impl JoinedLogs {
             facts.summary = facts.summary.or_else(|| reply.summary.clone());
             facts.requested_tools.clone_from(&reply.requested_tools);
         }
-        if let Some((_, usage)) = self.usage.as_ref().filter(|_| !facts.reports_usage()) {
-            (facts.usage, facts.cost) = (usage.usage.clone(), usage.cost);
+        if let Some((_, logged)) = &self.usage {
+            let reported = [facts.cost, logged.cost].into_iter().flatten().find(|cost| !cost.estimated);
+            facts.cost = reported.or(if facts.usage.is_some() { facts.cost } else { logged.cost });
+            facts.usage = facts.usage.or_else(|| logged.usage.clone());
         }
         Some(facts)
     }

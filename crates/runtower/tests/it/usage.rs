@@ -351,3 +351,14 @@ fn two_spans_of_one_tool_call_are_one_call_everywhere_and_a_reused_id_is_not() {
     let figures = [&counts["toolCalls"], &insights["tools"][0]["calls"], &insights["agents"][0]["own"]["toolCalls"]];
     assert_eq!((figures, &counts["failedTools"]), ([&json!(3); 3], &json!(1)));
 }
+
+#[test]
+fn a_span_with_only_a_cost_takes_its_tokens_from_its_log_record() {
+    let server = Server::start();
+    server.send([Span::model(1, 0, "gpt-4o").with(json!({"gen_ai.usage.cost": 0.5}))]);
+    let attributes = pairs(json!({"gen_ai.usage.input_tokens": 10, "gen_ai.usage.output_tokens": 1}));
+    let record = json!({"traceId": RUN, "spanId": span_id(1), "eventName": "gen_ai.client.inference.operation.details", "attributes": attributes});
+    server.export("logs", &logs_of(json!([record]))).expect(200);
+    let run = &server.snapshot()["run"];
+    assert_eq!((&run["usage"]["inputTokens"], &run["cost"]["reportedUsd"]), (&json!(10), &json!(0.5)));
+}
