@@ -22,7 +22,7 @@ use crate::failure::Failure;
 struct Embedded;
 
 /// The first steps of the paths that the page's own router handles.
-const PAGES: [&str; 4] = ["", "runs", "approvals", "search"];
+const PAGES: [&str; 6] = ["", "runs", "approvals", "search", "agents", "activity"];
 
 static COMPRESSED: LazyLock<Mutex<HashMap<String, Bytes>>> = LazyLock::new(Mutex::default);
 
