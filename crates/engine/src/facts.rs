@@ -9,6 +9,7 @@ use runtower_model::{
     },
 };
 use runtower_sources::{
+    connectors::tools,
     content::{self, Content},
     conventions::{Failure, Reading},
 };
@@ -43,6 +44,8 @@ pub struct Facts {
     pub usage: Option<Box<Usage>>,
     pub cost: Option<SpanCost>,
     pub plumbing: bool,
+    /// True for a coding session's row, which is joined from several records.
+    pub is_joined: bool,
     pub is_embedding: bool,
     /// The tools that a model's reply asks for.
     pub requested_tools: Vec<Name>,
@@ -50,8 +53,17 @@ pub struct Facts {
     pub call_hash: u64,
     /// Of its main argument, which two tracers agree on however they write the rest.
     pub argument_hash: u64,
+    /// Present if it names an agent.
+    pub identity: Option<Box<Identity>>,
     /// Of two reports of one span, the fuller is kept.
     pub attribute_count: u32,
+}
+
+/// What tells a framework's agent from others of its name.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Identity {
+    pub reported_id: Option<Name>,
+    pub service: Option<Name>,
 }
 
 /// Names repeat within a run, so each is held once.
@@ -110,6 +122,11 @@ impl Facts {
             ..Self::default()
         };
         facts.read_content(id, reading, names, prices);
+        facts.identity = reading.agent.as_ref().map(|_| {
+            let [reported_id, service] =
+                [reading.agent_id.as_deref(), record.origin.service()].map(|text| Some(names.get(text?)));
+            Box::new(Identity { reported_id, service })
+        });
         if let Some(error) = error.as_ref().filter(|error| !error.message.is_empty()) {
             facts.summary = Some(error.message.clone());
         }
@@ -146,6 +163,10 @@ impl Facts {
             SpanKind::Tool | SpanKind::Handoff if !reading.input.is_empty() => {
                 let arguments = reading.input.text();
                 self.call_hash = xxh3_64_with_seed(reading.output.text().as_bytes(), xxh3_64(arguments.as_bytes()));
+                self.attributes.destination =
+                    tools::destination(&self.label, &arguments).map(|place| names.get(&place));
+                self.attributes.target =
+                    tools::message_target(&self.label, &arguments).map(|target| names.get(&target));
                 let main = content::main_argument(&arguments);
                 self.argument_hash = xxh3_64(main.as_bytes());
                 Some(main)

@@ -5,6 +5,8 @@ use runtower_model::{
     api::{Figures, RunCost, SpanKind, SpanStatus},
 };
 
+use serde::{Deserialize, Serialize};
+
 use crate::{counting::Charge, forest::Node};
 
 const PICO: f64 = 1e12;
@@ -22,10 +24,40 @@ pub struct Tally {
     reported_picodollars: Sum,
     estimated_picodollars: Sum,
     unpriced_calls: i64,
-    model_calls: i64,
+    pub model_calls: i64,
     pub tool_spans: i64,
     pub requested_tools: i64,
-    errors: i64,
+    pub errors: i64,
+}
+
+/// The tokens and the cost that one row counts.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Spend {
+    tokens: [Option<u64>; 5],
+    price: Price,
+}
+
+/// In picodollars.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Price {
+    Reported(u64),
+    Estimated(u64),
+    Unknown,
+    Elsewhere,
+}
+
+impl Spend {
+    pub fn of(node: &Node) -> Option<Self> {
+        let price = match node.charge()? {
+            Charge::Counted(cost) => {
+                (if cost.estimated { Price::Estimated } else { Price::Reported })((cost.usd * PICO).round() as u64)
+            }
+            Charge::Unpriced => Price::Unknown,
+            Charge::Elsewhere => Price::Elsewhere,
+        };
+        let usage = node.facts.as_ref()?.usage.as_deref().filter(|_| node.counts_tokens());
+        Some(Self { tokens: usage.copied().unwrap_or_default().to_array(), price })
+    }
 }
 
 impl Sum {
@@ -49,20 +81,26 @@ impl Tally {
             self.model_calls += sign;
             self.requested_tools += sign * facts.requested_tools.len() as i64;
         }
-        let Some(charge) = node.charge() else { return };
-        let counts = facts.usage.as_deref().filter(|_| node.counts_tokens()).copied().unwrap_or_default().to_array();
-        for (sum, count) in self.tokens.iter_mut().zip(counts) {
+        if let Some(spend) = Spend::of(node) {
+            self.spend(&spend, sign);
+        }
+    }
+
+    pub fn spend(&mut self, spend: &Spend, sign: i64) {
+        for (sum, count) in self.tokens.iter_mut().zip(spend.tokens) {
             if let Some(count) = count {
                 sum.add(i128::from(sign) * i128::from(count), sign);
             }
         }
-        match charge {
-            Charge::Counted(cost) => {
-                let sum = if cost.estimated { &mut self.estimated_picodollars } else { &mut self.reported_picodollars };
-                sum.add(i128::from(sign) * i128::from((cost.usd * PICO).round() as i64), sign);
+        match spend.price {
+            Price::Reported(picodollars) => {
+                self.reported_picodollars.add(i128::from(sign) * i128::from(picodollars), sign)
             }
-            Charge::Unpriced => self.unpriced_calls += sign,
-            Charge::Elsewhere => {}
+            Price::Estimated(picodollars) => {
+                self.estimated_picodollars.add(i128::from(sign) * i128::from(picodollars), sign)
+            }
+            Price::Unknown => self.unpriced_calls += sign,
+            Price::Elsewhere => {}
         }
     }
 

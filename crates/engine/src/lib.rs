@@ -1,6 +1,7 @@
 //! The fold from a run's log to its rows and totals, and what is computed from those. It does no I/O and reads no
 //! clock.
 
+pub mod agents;
 mod commands;
 mod control;
 mod counting;
@@ -27,4 +28,4 @@ pub use snapshot::Rows;
 
 /// Raise this with any change that gives other rows or events for the same log. Cursors then expire and the derived
 /// tables are rebuilt.
-pub const FOLD_VERSION: u32 = 1;
+pub const FOLD_VERSION: u32 = 2;

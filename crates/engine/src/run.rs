@@ -158,6 +158,15 @@ impl Run {
         own.into_iter().chain(others).chain(logs.map(|(_, number)| *number)).collect()
     }
 
+    /// How many observations are behind a row. A session gives its own to its rows by other rules.
+    pub(crate) fn record_count(&self, node: &crate::forest::Node) -> u32 {
+        if node.facts.as_ref().is_some_and(|facts| facts.is_joined) {
+            return 0;
+        }
+        let others = self.other_reports.get(&node.id).map_or(0, Vec::len);
+        (1 + others + self.logs.get(&node.id).map_or(0, |logs| logs.records.len())) as u32
+    }
+
     pub fn approvals(&self) -> impl Iterator<Item = &Arc<ApprovalRequest>> {
         self.control.approvals.iter().map(|approval| &approval.request)
     }

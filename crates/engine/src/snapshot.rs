@@ -26,12 +26,13 @@ impl Run {
 
 impl Rows {
     pub fn objects(&self) -> Vec<Arc<Span>> {
-        let rows = self.by_start().into_iter().filter_map(|index| self.nodes[index as usize].row(self.summary.id));
+        let rows =
+            by_start(&self.nodes).into_iter().filter_map(|index| self.nodes[index as usize].row(self.summary.id));
         rows.map(Arc::new).collect()
     }
 
     pub fn columns(&self) -> SpanColumns {
-        let order = self.by_start();
+        let order = by_start(&self.nodes);
         let mut numbers = vec![None; self.nodes.len()];
         order.iter().zip(0..).for_each(|(index, row)| numbers[*index as usize] = Some(row));
 
@@ -78,12 +79,12 @@ impl Rows {
         }
         SpanColumns { ids: hex::encode(ids), ..columns }
     }
+}
 
-    pub(crate) fn by_start(&self) -> Vec<Index> {
-        let rows = self.nodes.iter().zip(0..);
-        let mut keys: Vec<_> =
-            rows.filter_map(|(node, index)| Some((node.facts.as_ref()?.start, node.id, index))).collect();
-        keys.sort_unstable();
-        keys.into_iter().map(|(_, _, index)| index).collect()
-    }
+pub(crate) fn by_start(nodes: &[Node]) -> Vec<Index> {
+    let rows = nodes.iter().zip(0..);
+    let mut keys: Vec<_> =
+        rows.filter_map(|(node, index)| Some((node.facts.as_ref()?.start, node.id, index))).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|(_, _, index)| index).collect()
 }

@@ -15,6 +15,6 @@ pub use id::{ApprovalId, InvalidId, Project, RunId, RunKey, SpanId};
 pub use name::Name;
 pub use observation::{Commit, Link, LogRecord, Observation, Origin, SpanEvent, SpanRecord, StatusCode};
 pub use text::Text;
-pub use time::Timestamp;
+pub use time::{Buckets, Timestamp};
 pub use usage::Usage;
 pub use value::{Attributes, Value};

@@ -77,3 +77,30 @@ impl<'de> Deserialize<'de> for Timestamp {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
+
+/// A range of time in round, equal steps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Buckets {
+    pub from: Timestamp,
+    pub width_ms: u64,
+    pub count: usize,
+}
+
+impl Buckets {
+    pub const MOST: usize = 96;
+
+    pub fn covering(from: Timestamp, to: Timestamp) -> Self {
+        const SECONDS: [u64; 13] = [1, 5, 10, 30, 60, 300, 900, 1_800, 3_600, 10_800, 21_600, 43_200, 86_400];
+        let (from, to) = (from.min(to).unix_ms(), to.unix_ms());
+        let shortest = (to - from) / (Self::MOST as u64 - 1) + 1;
+        let mut steps = SECONDS.iter().map(|seconds| seconds * 1000);
+        let width_ms = steps.find(|step| *step >= shortest).unwrap_or(shortest.next_multiple_of(86_400_000));
+        let from = from - from % width_ms;
+        Self { from: Timestamp::from_ms(from), width_ms, count: ((to - from) / width_ms + 1) as usize }
+    }
+
+    /// A time outside the range falls in the nearest bucket.
+    pub fn position(self, time: Timestamp) -> usize {
+        ((time.0.saturating_sub(self.from.0) / (self.width_ms * 1_000_000)) as usize).min(self.count - 1)
+    }
+}

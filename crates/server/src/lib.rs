@@ -1,6 +1,7 @@
 //! The running server: the pipeline from senders to the store, the HTTP and gRPC interfaces, and the embedded page.
 
 mod access;
+mod across;
 mod control;
 mod data_folder;
 mod failure;

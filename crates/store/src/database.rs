@@ -12,7 +12,9 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, types::Type};
 
 use crate::{Error, Result};
 
-pub const FORMAT_VERSION: u32 = 1;
+/// Each leads from the format before it.
+const FORMATS: [&str; 2] = [include_str!("formats/1.sql"), include_str!("formats/2.sql")];
+pub const FORMAT_VERSION: u32 = FORMATS.len() as u32;
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const IDLE_READERS: usize = 4;
 
@@ -44,8 +46,8 @@ pub fn open_writer(path: &Path) -> Result<Connection> {
          PRAGMA journal_size_limit = 67108864;
          PRAGMA cache_size = -16000;",
     )?;
-    if version == 0 {
-        let schema = include_str!("schema.sql");
+    if version < FORMAT_VERSION {
+        let schema = FORMATS[version as usize..].concat();
         connection.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"))?;
     }
     Ok(connection)

@@ -9,6 +9,7 @@ mod read;
 mod routes;
 mod run_list;
 mod seal;
+mod sheets;
 
 use std::{fs::File, path::Path};
 
@@ -18,6 +19,8 @@ pub use error::{Error, Result};
 use parking_lot::Mutex;
 pub use read::{Log, StoredCommit};
 pub use run_list::{ListedRun, RunPosition, Summary};
+
+pub use sheets::{SheetPlace, StoredSheet};
 
 use crate::{append::Writer, database::Readers};
 

@@ -47,7 +47,7 @@ pub(crate) fn redirect(connection: &Connection, adopted: &RunKey, to: RunId) -> 
     let route = (adopted.id.to_bytes(), adopted.project.as_str(), to.to_bytes());
     connection.prepare_cached("INSERT OR REPLACE INTO routes VALUES (?, ?, ?)")?.execute(route)?;
     let Some(run) = database::run_number(connection, adopted)? else { return Ok(None) };
-    for table in ["fresh_blocks", "sealed_blocks", "run_index", "run_summaries"] {
+    for table in ["fresh_blocks", "sealed_blocks", "run_index", "run_summaries", "sheets"] {
         connection.prepare_cached(&format!("DELETE FROM {table} WHERE run = ?"))?.execute([run])?;
     }
     connection.prepare_cached("DELETE FROM runs WHERE number = ?")?.execute([run])?;

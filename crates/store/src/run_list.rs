@@ -3,15 +3,13 @@
 use std::{collections::BTreeSet, fmt, str::FromStr, sync::Arc};
 
 use runtower_model::{
-    Project, RunKey, Timestamp,
+    Buckets, Project, RunKey, Timestamp,
     api::{ActivityBucket, AgentRun, RunActivity, RunFacets, RunFilter, RunSort, RunStatus, SortOrder},
 };
-use rusqlite::{Connection, TransactionBehavior, params_from_iter, types::Value};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params_from_iter, types::Value};
 
-use crate::{Error, Result, Store, database};
+use crate::{Error, Result, Store, StoredSheet, database};
 
-const MOST_BUCKETS: u64 = 96;
-const BUCKET_SECONDS: [u64; 13] = [1, 5, 10, 30, 60, 300, 900, 1_800, 3_600, 10_800, 21_600, 43_200, 86_400];
 const MOST_FACET_VALUES: usize = 200;
 /// Parts the names in one column.
 const SEPARATOR: &str = "\u{1f}";
@@ -23,6 +21,8 @@ pub struct Summary {
     pub observations: u32,
     /// Those that have not been saved before.
     pub anchors: Vec<u64>,
+    /// `None` leaves the sheet behind for now.
+    pub sheet: Option<StoredSheet>,
 }
 
 #[derive(Debug)]
@@ -56,10 +56,12 @@ impl Store {
         self.readers.read(|connection| {
             let mut query = connection.prepare(
                 "SELECT id, runs.project, behind FROM runs JOIN (
-                     SELECT number AS stale, epoch, epoch IS NULL OR epoch < 0 OR EXISTS (
+                     SELECT number AS stale, epoch, epoch IS NULL OR epoch < 0 OR epoch = ?1 AND NOT EXISTS (
+                         SELECT 1 FROM sheets WHERE sheets.run = number AND sheets.observations = run_index.observations AND sheets.epoch = ?1
+                     ) OR EXISTS (
                          SELECT 1 FROM fresh_blocks WHERE run = number AND first_observation >= run_index.observations
                      ) AS behind FROM runs LEFT JOIN run_index ON run_index.run = number
-                 ) ON stale = number WHERE behind OR epoch != ?",
+                 ) ON stale = number WHERE behind OR epoch != ?1",
             )?;
             let mut stale: [Vec<RunKey>; 2] = Default::default();
             let mut rows = query.query([epoch])?;
@@ -113,6 +115,21 @@ impl Store {
         })
     }
 
+    /// `None` for a run whose summary is from another epoch.
+    pub fn summaries(&self, keys: &[RunKey], epoch: u32) -> Result<Vec<Option<AgentRun>>> {
+        self.readers.read(|connection| {
+            let mut query = connection.prepare_cached(
+                "SELECT summary FROM run_summaries JOIN run_index USING (run) WHERE run = ? AND epoch = ?",
+            )?;
+            let summary = |key| {
+                let json: Option<String> =
+                    query.query_row((database::run_number(connection, key)?, epoch), |row| row.get(0)).optional()?;
+                Ok(json.and_then(|json| serde_json::from_str(&json).ok()))
+            };
+            keys.iter().map(summary).collect()
+        })
+    }
+
     /// Without `from` and `to`, the range is from the first run until `now`.
     pub fn run_activity(&self, filter: &RunFilter, now: Timestamp) -> Result<RunActivity> {
         let Conditions { sql, values } = Conditions::of(filter)?;
@@ -129,19 +146,14 @@ impl Store {
                 .from
                 .map_or(edge("ASC")?.unwrap_or(to).min(to.saturating_sub(60_000)), Timestamp::unix_ms)
                 .min(to);
-            let shortest = (to - from) / (MOST_BUCKETS - 1) + 1;
-            let mut steps = BUCKET_SECONDS.iter().map(|seconds| seconds * 1000);
-            let bucket_ms = steps.find(|step| *step >= shortest).unwrap_or(shortest.next_multiple_of(86_400_000));
-            let from = from - from % bucket_ms;
-
-            let mut buckets = vec![ActivityBucket::default(); ((to - from) / bucket_ms + 1) as usize];
+            let steps = Buckets::covering(Timestamp::from_ms(from), Timestamp::from_ms(to));
+            let mut buckets = vec![ActivityBucket::default(); steps.count];
             let mut query = connection.prepare_cached(&format!(
                 "SELECT started, status = 'failed', approvals > 0 FROM run_index WHERE {sql}"
             ))?;
             let (mut rows, mut total) = (query.query(params_from_iter(&values))?, 0);
             while let Some(row) = rows.next()? {
-                let position = Timestamp(row.get::<_, i64>(0)? as u64).unix_ms().saturating_sub(from) / bucket_ms;
-                let Some(bucket) = buckets.get_mut(position as usize) else { continue };
+                let bucket = &mut buckets[steps.position(Timestamp(row.get::<_, i64>(0)? as u64))];
                 total += 1;
                 *match (row.get(1)?, row.get(2)?) {
                     (true, _) => &mut bucket.failed,
@@ -149,7 +161,7 @@ impl Store {
                     _ => &mut bucket.others,
                 } += 1;
             }
-            Ok(RunActivity { total, from: Timestamp::from_ms(from), bucket_ms, buckets })
+            Ok(RunActivity { total, from: steps.from, bucket_ms: steps.width_ms, buckets })
         })
     }
 
@@ -196,7 +208,7 @@ impl Store {
 
 fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Result<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for Summary { run, observations, anchors } in summaries {
+    for Summary { run, observations, anchors, sheet } in summaries {
         let Some(number) = database::run_number(&transaction, &RunKey { project: run.project_id.clone(), id: run.id })?
         else {
             continue;
@@ -205,6 +217,18 @@ fn save(connection: &mut Connection, summaries: &[Summary], epoch: u32) -> Resul
             transaction
                 .prepare_cached("INSERT OR IGNORE INTO anchors VALUES (?, ?)")?
                 .execute((*anchor as i64, number))?;
+        }
+        if let Some(StoredSheet { times, data }) = sheet {
+            let (first, last) = times.map(|(first, last)| (nanoseconds(first), nanoseconds(last))).unzip();
+            transaction.prepare_cached("INSERT OR REPLACE INTO sheets VALUES (?, ?, ?, ?, ?, ?, ?)")?.execute((
+                number,
+                epoch,
+                observations,
+                run.project_id.as_str(),
+                first,
+                last,
+                data,
+            ))?;
         }
         let (id, session) = (run.id.to_string(), run.session.as_deref());
         let optional = [&run.first_prompt, &run.service, &run.agent, &run.session_id].into_iter().flatten();
@@ -297,7 +321,7 @@ fn status_name(run: &AgentRun) -> &'static str {
     }
 }
 
-fn nanoseconds(time: Timestamp) -> i64 {
+pub(crate) fn nanoseconds(time: Timestamp) -> i64 {
     time.0.try_into().unwrap_or(i64::MAX)
 }
 

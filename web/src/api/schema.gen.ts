@@ -4,6 +4,23 @@
  */
 
 export interface paths {
+    "/api/v1/agent-activity": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The same figures for all agents together, or for one root session. */
+        get: operations["agent_activity"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/agent-runs": {
         parameters: {
             query?: never;
@@ -101,6 +118,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/agent-runs/{run}/graph": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["run_graph"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/agent-runs/{run}/insights": {
         parameters: {
             query?: never;
@@ -109,6 +142,22 @@ export interface paths {
             cookie?: never;
         };
         get: operations["insights"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/records/{number}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["run_record"];
         put?: never;
         post?: never;
         delete?: never;
@@ -207,6 +256,54 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["stop"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-steps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["agent_steps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["agent_directory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agents/{agent}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["agent_view"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -595,6 +692,34 @@ export interface components {
             /** @enum {string} */
             type: "retry";
         };
+        AgentDirectory: {
+            /** @description Every connector with work in the range, whatever the filter. */
+            connectors: components["schemas"]["Name"][];
+            items: components["schemas"]["DirectoryItem"][];
+            nextCursor: string | null;
+            /** Format: int64 */
+            total: number;
+        };
+        AgentExecution: {
+            agent: components["schemas"]["AgentIdentity"];
+            endedAt: components["schemas"]["Timestamp"] | null;
+            id: string;
+            isResumed: boolean;
+            lifecycleId: string;
+            method: components["schemas"]["RelationshipMethod"] | null;
+            /** Format: int64 */
+            observations: number;
+            outcome: components["schemas"]["Outcome"];
+            /**
+             * @description In time order, without overlaps, and with its descendants' if those are in scope. Of a long execution, the
+             *     shortest are merged into their neighbours.
+             */
+            phases: components["schemas"]["PhaseSegment"][];
+            /** @description Its row in the run's tree, or if it has none its first piece of work. */
+            rowId: components["schemas"]["SpanId"];
+            runId: components["schemas"]["RunId"];
+            startedAt: components["schemas"]["Timestamp"];
+        };
         AgentFigures: {
             /** Format: int64 */
             executions: number;
@@ -604,6 +729,80 @@ export interface components {
             spanId: components["schemas"]["SpanId"];
             /** @description An agent that calls itself counts each piece of work once. */
             withDescendants: components["schemas"]["Figures"];
+        };
+        /** @description Who an agent is. Its place and phase are those of the execution in which it was last seen. */
+        AgentIdentity: {
+            connector: components["schemas"]["Name"];
+            /**
+             * Format: int32
+             * @description From 0. `null` if its parent, or an ancestor's, is unresolved.
+             */
+            depth: number | null;
+            id: components["schemas"]["Name"];
+            lastRunId: components["schemas"]["RunId"];
+            lastSeenAt: components["schemas"]["Timestamp"];
+            name: components["schemas"]["Name"];
+            parentId: components["schemas"]["Name"] | null;
+            phase: components["schemas"]["Phase"];
+            phaseSince: components["schemas"]["Timestamp"];
+            projectId: components["schemas"]["Project"];
+            rootId: components["schemas"]["Name"];
+            service: components["schemas"]["Name"] | null;
+            /** @description `root` or `subagent` for a coding agent, `agent` for a framework's, and `service` for work under no agent. */
+            type: components["schemas"]["Name"];
+        };
+        AgentOverview: {
+            /** Format: int64 */
+            agents: number;
+            approvals: {
+                [key: string]: number;
+            };
+            /**
+             * Format: int64
+             * @description Other agents that worked beneath this one, even if their work is out of scope.
+             */
+            descendants: number;
+            executions: {
+                [key: string]: number;
+            };
+            figures: components["schemas"]["Figures"];
+            /** @description Every class that occurred, from session starts to ends, with how its members stand. */
+            funnel: components["schemas"]["FunnelStage"][];
+            /** @description Hook deliveries by what they were told. `null` if no source in scope has hooks. */
+            hooks: {
+                [key: string]: number;
+            } | null;
+            /** @description True if some source in scope cannot show every call or token, so that those figures are lower bounds. */
+            isPartial: boolean;
+            lastSeenAt: components["schemas"]["Timestamp"] | null;
+            /**
+             * Format: int64
+             * @description Happenings, each counted once however many records mirror it.
+             */
+            logicalEvents: number;
+            /** Format: int64 */
+            rawObservations: number;
+            /**
+             * Format: int64
+             * @description Executions whose parent is unresolved or conflicted.
+             */
+            relationshipWarnings: number;
+            /** @description False if `figures.modelCalls` is 0 only because the sources in scope show no model calls. */
+            reportsModelCalls: boolean;
+            /** @description Runs with work in scope, by how the run stands. */
+            runs: {
+                [key: string]: number;
+            };
+            /**
+             * Format: double
+             * @description Completed turns and executions among those that ended, from 0 to 1. `null` if none ended.
+             */
+            successRate: number | null;
+            /**
+             * Format: int64
+             * @description Turns that ended. Only coding agents report turns.
+             */
+            turns: number | null;
         };
         /**
          * @description A run's summary. "Waiting" (running, with pending approvals) and "silent" (running, and `lastReceivedAt` more
@@ -643,6 +842,35 @@ export interface components {
             version: number;
             /** @description The root's label; until the root arrives, the earliest agent's name or the service. */
             workflowName: components["schemas"]["Name"];
+        };
+        /** @description The range in equal steps. Work counts where it started. */
+        AgentSeries: {
+            /** Format: int64 */
+            bucketMs: number;
+            buckets: components["schemas"]["SeriesBucket"][];
+            from: components["schemas"]["Timestamp"];
+        };
+        /** @description Everything on an agent's page that is a sum. Each breakdown adds up to `overview`. */
+        AgentView: {
+            agent: components["schemas"]["AgentIdentity"] | null;
+            /** @description By operation class: `agent`, `turn`, `model`, `tool`, `retrieval`, `guardrail` and `approval`. */
+            classes: components["schemas"]["WorkRow"][];
+            coverage: components["schemas"]["Coverage"][];
+            destinations: components["schemas"]["WorkRow"][];
+            /** @description The 50 with the latest activity. */
+            executions: components["schemas"]["AgentExecution"][];
+            graph: components["schemas"]["LifecycleGraph"] | null;
+            hasData: boolean;
+            heatmap: components["schemas"]["LatencyHeatmap"];
+            models: components["schemas"]["WorkRow"][];
+            overview: components["schemas"]["AgentOverview"];
+            retrievals: components["schemas"]["WorkRow"][];
+            /** @description The 50 with the latest activity. */
+            runs: components["schemas"]["ScopedRun"][];
+            series: components["schemas"]["AgentSeries"];
+            spendByDay: components["schemas"]["SpendRow"][];
+            spendByFolder: components["schemas"]["SpendRow"][];
+            tools: components["schemas"]["WorkRow"][];
         };
         /** @description All that the requester learns. */
         ApprovalAnswer: {
@@ -735,6 +963,12 @@ export interface components {
              */
             runsVersion: number;
             serverTime: components["schemas"]["Timestamp"];
+        };
+        ClassBucket: {
+            /** Format: int64 */
+            count: number;
+            /** Format: double */
+            p95Ms: number | null;
         };
         /**
          * @description Names that end in a unit or are a level are distributions; the others are counts to add.
@@ -895,6 +1129,15 @@ export interface components {
             /** Format: double */
             uncachedInputUsd: number;
         };
+        /** @description What one connector, or one service of a framework, has really sent. */
+        Coverage: {
+            connector: components["schemas"]["Name"];
+            lastSeenAt: components["schemas"]["Timestamp"];
+            /** Format: int64 */
+            runs: number;
+            service: components["schemas"]["Name"] | null;
+            signals: components["schemas"]["SignalCoverage"][];
+        };
         /** @description The critical path through the rows that were asked for. Rows that are not on it are left out. */
         CriticalPath: {
             /** @description Segments are milliseconds after this. */
@@ -930,6 +1173,20 @@ export interface components {
             attributes: components["schemas"]["Attribute"][];
             runId?: components["schemas"]["RunId"] | null;
             spanId?: components["schemas"]["SpanId"] | null;
+        };
+        /** @description An agent with its own work, without that of its descendants. A group has the identity of its last-seen member. */
+        DirectoryItem: {
+            agent: components["schemas"]["AgentIdentity"];
+            /**
+             * Format: int64
+             * @description How many agents the item stands for.
+             */
+            agents: number;
+            /** Format: int64 */
+            executions: number;
+            figures: components["schemas"]["Figures"];
+            /** @description False if `figures.modelCalls` is 0 only because its sources show no model calls. */
+            reportsModelCalls: boolean;
         };
         Document: {
             id?: string | null;
@@ -1022,6 +1279,68 @@ export interface components {
         };
         /** @enum {string} */
         FindingKind: "firstFailure" | "criticalPath" | "waitingForPeople" | "repeatedCall" | "retryStorm" | "contextGrowth" | "cacheMiss";
+        FunnelStage: {
+            class: components["schemas"]["WorkClass"];
+            /** Format: int64 */
+            count: number;
+            outcomes: {
+                [key: string]: number;
+            };
+        };
+        /** @description Its records are those of `to`, or for an edge into a root agent those of `from`. */
+        GraphEdge: {
+            /** Format: int64 */
+            count: number;
+            /**
+             * Format: int64
+             * @description How many source records stand behind it.
+             */
+            evidenceCount: number;
+            from: string;
+            id: string;
+            /** @description It was established in the 24 hours before the range. */
+            isRecovered: boolean;
+            kind: components["schemas"]["GraphEdgeKind"];
+            method: components["schemas"]["RelationshipMethod"] | null;
+            rules: components["schemas"]["Name"][];
+            to: string;
+        };
+        /** @enum {string} */
+        GraphEdgeKind: "starts" | "delegates" | "handsOff" | "calls" | "sends" | "asks" | "ends";
+        GraphNode: {
+            agent: components["schemas"]["AgentIdentity"] | null;
+            agentId: components["schemas"]["Name"];
+            /**
+             * Format: int64
+             * @description For an agent: its executions.
+             */
+            count: number;
+            firstAt: components["schemas"]["Timestamp"];
+            /** @description With `agentId` as `owner`, it selects this node's records from the sequence. `null` selects all of an agent's. */
+            group: string | null;
+            /** @description Its grouping key: the kind, the owning agent, and what the kind groups by. */
+            id: string;
+            /** @description It began before the range, and is shown so that no edge lacks an end. */
+            isRecovered: boolean;
+            kind: components["schemas"]["GraphNodeKind"];
+            label: components["schemas"]["Name"];
+            lastAt: components["schemas"]["Timestamp"];
+            lastRunId: components["schemas"]["RunId"];
+            /** @description What this node cannot show. */
+            limitation: string | null;
+            /** @description The exact tool names or message targets behind a group, with their counts: the 20 most frequent. */
+            members: {
+                [key: string]: number;
+            };
+            outcomes: {
+                [key: string]: number;
+            };
+            projectId: components["schemas"]["Project"];
+            provider: components["schemas"]["Name"] | null;
+            targetAgentId: components["schemas"]["Name"] | null;
+        };
+        /** @enum {string} */
+        GraphNodeKind: "session" | "prompts" | "agent" | "model" | "tool" | "retrieval" | "guardrail" | "message" | "approval" | "outcome";
         /** @description What one hook delivery was told, and why. */
         HookDecision: {
             /** @description What was done, after the mode and what the hook can do. `allow` leaves the call to the agent's own rules. */
@@ -1040,6 +1359,13 @@ export interface components {
             projectId: components["schemas"]["Project"];
             runName: components["schemas"]["Name"];
         };
+        /** @description Model, tool, retrieval and guardrail calls by how long they took. */
+        LatencyHeatmap: {
+            /** @description For each bucket of `series`, a count for each band. */
+            counts: number[][];
+            /** @description The upper edges of all bands but the last, which has none. */
+            edgesMs: number[];
+        };
         /** @description An agent process says which commands it can honour, and waits for one. Each request replaces the one before. */
         Lease: {
             /** @description The commands that it has received since its last lease. Until a command is named here, it is sent again. */
@@ -1057,6 +1383,19 @@ export interface components {
         };
         LeaseAnswer: {
             commands: components["schemas"]["AgentCommand"][];
+        };
+        /**
+         * @description Prompt > agents > work > outcomes. Agents come after the agent that first started them, each followed by the nodes
+         *     that it owns. An agent that calls itself or an ancestor makes a cycle.
+         */
+        LifecycleGraph: {
+            edges: components["schemas"]["GraphEdge"][];
+            nodes: components["schemas"]["GraphNode"][];
+            /**
+             * Format: int64
+             * @description Agents beyond the first 1,000.
+             */
+            omittedAgents: number;
         };
         /** @description The one shape that every convention's messages are read into. */
         Message: {
@@ -1080,6 +1419,11 @@ export interface components {
             /** @description Such as "span start", "span" or "log record". */
             source: string;
         };
+        /**
+         * @description How a piece of work, a turn, an execution or an approval stands.
+         * @enum {string}
+         */
+        Outcome: "completed" | "failed" | "interrupted" | "running" | "requested" | "waiting" | "approved" | "denied" | "expired" | "allowed" | "alerted" | "asked" | "blocked" | "wouldBlock";
         Part: {
             text: string;
             /** @enum {string} */
@@ -1177,6 +1521,21 @@ export interface components {
          * @enum {string}
          */
         Phase: "session" | "planning" | "model" | "tool" | "approval" | "waiting" | "responding" | "maintenance" | "completed" | "failed" | "interrupted" | "observed";
+        PhaseSegment: {
+            class: components["schemas"]["WorkClass"];
+            /**
+             * Format: double
+             * @description `null` while it goes on.
+             */
+            endMs: number | null;
+            /** @description `failed` for failed work of any class. */
+            phase: components["schemas"]["Phase"];
+            /**
+             * Format: double
+             * @description After the execution's start.
+             */
+            startMs: number;
+        };
         /** @enum {string} */
         PolicyAction: "allow" | "alert" | "ask" | "block";
         /** @enum {string} */
@@ -1397,6 +1756,16 @@ export interface components {
         RunSource: "logs" | "opentelemetry" | "sdk" | "demo" | "coding-agent";
         /** @enum {string} */
         RunStatus: "running" | "completed" | "failed" | "stopped";
+        /** @description A run, with the part of its figures that is in scope. Its capabilities are current. */
+        ScopedRun: {
+            figures: components["schemas"]["Figures"];
+            hooks: {
+                [key: string]: number;
+            } | null;
+            lastSeenAt: components["schemas"]["Timestamp"];
+            rootAgentId: components["schemas"]["Name"];
+            run: components["schemas"]["AgentRun"];
+        };
         /** @enum {string} */
         SearchField: "name" | "error" | "input" | "output" | "attributes" | "events";
         /** @description The first place in one span where the text occurs. A message that later calls resend is a hit only once. */
@@ -1417,6 +1786,26 @@ export interface components {
         SearchPage: {
             items: components["schemas"]["SearchHit"][];
             nextCursor: string | null;
+        };
+        SeriesBucket: {
+            /** Format: int64 */
+            activeAgents: number;
+            approvals: {
+                [key: string]: number;
+            };
+            /** @description By the names in `classes`. One without work is left out. */
+            classes: {
+                [key: string]: components["schemas"]["ClassBucket"];
+            };
+            figures: components["schemas"]["Figures"];
+            hooks: {
+                [key: string]: number;
+            };
+            /**
+             * Format: int64
+             * @description Operations of every class, which `figures.errors` is a share of.
+             */
+            operations: number;
         };
         /** @description Who is signed in, and what a new agent needs in order to reach this server. */
         Session: {
@@ -1440,6 +1829,21 @@ export interface components {
             singleUseUrl: string;
             /** @description Works until the server next starts. */
             url: string;
+        };
+        /** @enum {string} */
+        Signal: "hooks" | "otlp" | "transcripts" | "agents" | "modelCalls" | "modelDurations" | "tokens" | "cost" | "toolCalls" | "content";
+        SignalCoverage: {
+            /** @description How to get it, if no run had it. */
+            fix: string | null;
+            label: string;
+            /** @description What stays empty without it. */
+            neededFor: string;
+            /**
+             * Format: int64
+             * @description How many of the runs had it.
+             */
+            runs: number;
+            signal: components["schemas"]["Signal"];
         };
         /** @enum {string} */
         SortOrder: "asc" | "desc";
@@ -1549,6 +1953,75 @@ export interface components {
         SpanKind: "agent" | "model" | "tool" | "retrieval" | "handoff" | "guardrail" | "approval" | "custom";
         /** @enum {string} */
         SpanStatus: "pending" | "running" | "completed" | "failed" | "cancelled";
+        SpendRow: {
+            figures: components["schemas"]["Figures"];
+            name: components["schemas"]["Name"] | null;
+        };
+        /** @description One line of the sequence. A field that nothing reports is left out. */
+        Step: components["schemas"]["StepLine"] & {
+            approval?: components["schemas"]["ApprovalRequest"] | null;
+            correlation?: components["schemas"]["TimelineEntry"] | null;
+            cost?: components["schemas"]["SpanCost"] | null;
+            decision?: components["schemas"]["HookDecision"] | null;
+            destination?: components["schemas"]["Name"] | null;
+            /**
+             * @description The next things that the same execution was seen to do, at most four. Empty means that nothing was seen, not
+             *     that the agent gave up or tried again.
+             */
+            followedBy?: components["schemas"]["StepLine"][] | null;
+            ids: components["schemas"]["StepIds"];
+            /** @description Its place in the order asked for, which also serves as a cursor. */
+            key: string;
+            projectId: components["schemas"]["Project"];
+            provider?: components["schemas"]["Name"] | null;
+            /**
+             * Format: int64
+             * @description How many source records it has, and the numbers of the first 20, for `/agent-runs/{run}/records/{number}`.
+             */
+            recordCount: number;
+            records: number[];
+            relationship?: components["schemas"]["Relationship"] | null;
+            runId: components["schemas"]["RunId"];
+            runName: components["schemas"]["Name"];
+            /**
+             * Format: int64
+             * @description Counts from 1 within its execution.
+             */
+            sequence: number;
+            usage?: components["schemas"]["Usage"] | null;
+        };
+        StepIds: {
+            agentId: components["schemas"]["Name"];
+            agentName: components["schemas"]["Name"];
+            /** Format: int32 */
+            depth?: number | null;
+            executionId: string;
+            lifecycleId: string;
+            lineageMethod?: components["schemas"]["RelationshipMethod"] | null;
+            parentAgentId?: components["schemas"]["Name"] | null;
+            parentSessionId?: components["schemas"]["Name"] | null;
+            rootAgentId: components["schemas"]["Name"];
+            rootSessionId?: components["schemas"]["Name"] | null;
+            sessionId?: components["schemas"]["Name"] | null;
+            spanId?: components["schemas"]["SpanId"] | null;
+            toolCallId?: components["schemas"]["Name"] | null;
+            traceId?: components["schemas"]["Name"] | null;
+        };
+        StepLine: {
+            at: components["schemas"]["Timestamp"];
+            class: components["schemas"]["WorkClass"];
+            /** Format: double */
+            durationMs?: number | null;
+            label: components["schemas"]["Name"];
+            outcome: components["schemas"]["Outcome"];
+            /** @description The row to select in the run's waterfall. */
+            rowId: components["schemas"]["SpanId"];
+            summary?: components["schemas"]["Name"] | null;
+        };
+        StepPage: {
+            items: components["schemas"]["Step"][];
+            nextCursor: string | null;
+        };
         StopCommand: {
             /** Format: int64 */
             expectedRunVersion: number;
@@ -1644,6 +2117,30 @@ export interface components {
             /** Format: int64 */
             reasoningTokens: number | null;
         };
+        /** @enum {string} */
+        WorkClass: "sessionStart" | "agentStart" | "relationship" | "prompt" | "turn" | "model" | "tool" | "retrieval" | "guardrail" | "decision" | "approval" | "other" | "turnEnd" | "agentEnd";
+        /** @description The busiest come first. After 100 rows, one more with `isRest` sums the others. */
+        WorkRow: {
+            /** @description The names of the five agents that called it most. Empty for the activity of all agents. */
+            calledBy: components["schemas"]["Name"][];
+            /** Format: int64 */
+            calls: number;
+            /** Format: int64 */
+            errors: number;
+            figures: components["schemas"]["Figures"];
+            group: components["schemas"]["Name"] | null;
+            isRest: boolean;
+            name: components["schemas"]["Name"] | null;
+            /**
+             * Format: double
+             * @description Within 1% of the nearest-rank percentile. `null` if no call's duration was reported.
+             */
+            p50Ms: number | null;
+            /** Format: double */
+            p95Ms: number | null;
+            /** Format: double */
+            totalMs: number | null;
+        };
     };
     responses: never;
     parameters: never;
@@ -1653,8 +2150,14 @@ export interface components {
 }
 export type ActivityBucket = components['schemas']['ActivityBucket'];
 export type AgentCommand = components['schemas']['AgentCommand'];
+export type AgentDirectory = components['schemas']['AgentDirectory'];
+export type AgentExecution = components['schemas']['AgentExecution'];
 export type AgentFigures = components['schemas']['AgentFigures'];
+export type AgentIdentity = components['schemas']['AgentIdentity'];
+export type AgentOverview = components['schemas']['AgentOverview'];
 export type AgentRun = components['schemas']['AgentRun'];
+export type AgentSeries = components['schemas']['AgentSeries'];
+export type AgentView = components['schemas']['AgentView'];
 export type ApprovalAnswer = components['schemas']['ApprovalAnswer'];
 export type ApprovalAsk = components['schemas']['ApprovalAsk'];
 export type ApprovalCapabilities = components['schemas']['ApprovalCapabilities'];
@@ -1666,6 +2169,7 @@ export type Attribute = components['schemas']['Attribute'];
 export type AttributeType = components['schemas']['AttributeType'];
 export type Bearer = components['schemas']['Bearer'];
 export type Changes = components['schemas']['Changes'];
+export type ClassBucket = components['schemas']['ClassBucket'];
 export type ClientMetric = components['schemas']['ClientMetric'];
 export type ClientMetrics = components['schemas']['ClientMetrics'];
 export type ClientSample = components['schemas']['ClientSample'];
@@ -1685,12 +2189,14 @@ export type CorrelationObservation = components['schemas']['CorrelationObservati
 export type CorrelationPage = components['schemas']['CorrelationPage'];
 export type CorrelationTimeline = components['schemas']['CorrelationTimeline'];
 export type CostBreakdown = components['schemas']['CostBreakdown'];
+export type Coverage = components['schemas']['Coverage'];
 export type CriticalPath = components['schemas']['CriticalPath'];
 export type CriticalRow = components['schemas']['CriticalRow'];
 export type Decision = components['schemas']['Decision'];
 export type DecisionCommand = components['schemas']['DecisionCommand'];
 export type DetailEvent = components['schemas']['DetailEvent'];
 export type DetailLink = components['schemas']['DetailLink'];
+export type DirectoryItem = components['schemas']['DirectoryItem'];
 export type Document = components['schemas']['Document'];
 export type Event = components['schemas']['Event'];
 export type EventEnvelope = components['schemas']['EventEnvelope'];
@@ -1698,21 +2204,30 @@ export type EventPage = components['schemas']['EventPage'];
 export type Figures = components['schemas']['Figures'];
 export type Finding = components['schemas']['Finding'];
 export type FindingKind = components['schemas']['FindingKind'];
+export type FunnelStage = components['schemas']['FunnelStage'];
+export type GraphEdge = components['schemas']['GraphEdge'];
+export type GraphEdgeKind = components['schemas']['GraphEdgeKind'];
+export type GraphNode = components['schemas']['GraphNode'];
+export type GraphNodeKind = components['schemas']['GraphNodeKind'];
 export type HookDecision = components['schemas']['HookDecision'];
 export type InboxItem = components['schemas']['InboxItem'];
+export type LatencyHeatmap = components['schemas']['LatencyHeatmap'];
 export type Lease = components['schemas']['Lease'];
 export type LeaseAnswer = components['schemas']['LeaseAnswer'];
+export type LifecycleGraph = components['schemas']['LifecycleGraph'];
 export type Message = components['schemas']['Message'];
 export type ModelFigures = components['schemas']['ModelFigures'];
 export type Name = components['schemas']['Name'];
 export type NodeKind = components['schemas']['NodeKind'];
 export type ObservationSummary = components['schemas']['ObservationSummary'];
+export type Outcome = components['schemas']['Outcome'];
 export type Part = components['schemas']['Part'];
 export type PayloadContent = components['schemas']['PayloadContent'];
 export type PayloadKind = components['schemas']['PayloadKind'];
 export type PayloadRef = components['schemas']['PayloadRef'];
 export type PayloadResponse = components['schemas']['PayloadResponse'];
 export type Phase = components['schemas']['Phase'];
+export type PhaseSegment = components['schemas']['PhaseSegment'];
 export type PolicyAction = components['schemas']['PolicyAction'];
 export type PolicyMode = components['schemas']['PolicyMode'];
 export type Problem = components['schemas']['Problem'];
@@ -1743,13 +2258,17 @@ export type RunSnapshot = components['schemas']['RunSnapshot'];
 export type RunSort = components['schemas']['RunSort'];
 export type RunSource = components['schemas']['RunSource'];
 export type RunStatus = components['schemas']['RunStatus'];
+export type ScopedRun = components['schemas']['ScopedRun'];
 export type SearchField = components['schemas']['SearchField'];
 export type SearchHit = components['schemas']['SearchHit'];
 export type SearchPage = components['schemas']['SearchPage'];
+export type SeriesBucket = components['schemas']['SeriesBucket'];
 export type Session = components['schemas']['Session'];
 export type Severity = components['schemas']['Severity'];
 export type SignIn = components['schemas']['SignIn'];
 export type SignInLink = components['schemas']['SignInLink'];
+export type Signal = components['schemas']['Signal'];
+export type SignalCoverage = components['schemas']['SignalCoverage'];
 export type SortOrder = components['schemas']['SortOrder'];
 export type Span = components['schemas']['Span'];
 export type SpanColumns = components['schemas']['SpanColumns'];
@@ -1760,6 +2279,11 @@ export type SpanError = components['schemas']['SpanError'];
 export type SpanId = components['schemas']['SpanId'];
 export type SpanKind = components['schemas']['SpanKind'];
 export type SpanStatus = components['schemas']['SpanStatus'];
+export type SpendRow = components['schemas']['SpendRow'];
+export type Step = components['schemas']['Step'];
+export type StepIds = components['schemas']['StepIds'];
+export type StepLine = components['schemas']['StepLine'];
+export type StepPage = components['schemas']['StepPage'];
 export type StopCommand = components['schemas']['StopCommand'];
 export type StopRequest = components['schemas']['StopRequest'];
 export type StreamNotice = components['schemas']['StreamNotice'];
@@ -1770,8 +2294,48 @@ export type Timestamp = components['schemas']['Timestamp'];
 export type ToolFigures = components['schemas']['ToolFigures'];
 export type TranscriptReceipt = components['schemas']['TranscriptReceipt'];
 export type Usage = components['schemas']['Usage'];
+export type WorkClass = components['schemas']['WorkClass'];
+export type WorkRow = components['schemas']['WorkRow'];
 export type $defs = Record<string, never>;
 export interface operations {
+    agent_activity: {
+        parameters: {
+            query?: {
+                /** @description Absent: every project. */
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated: a coding agent's connector, or `opentelemetry`, `sdk` or `demo`. */
+                connector?: string;
+                /** @description Whether the work of agents beneath the chosen one counts. True by default. */
+                descendants?: boolean;
+                /** @description Comma-separated lifecycle ids. The graph ignores it. */
+                lifecycle?: string;
+                /** @description Comma-separated execution ids. The graph ignores it. */
+                execution?: string;
+                /** @description One trace or root session. */
+                runId?: components["schemas"]["RunId"];
+                /** @description Work that started at or after this time. */
+                from?: components["schemas"]["Timestamp"];
+                /** @description Work that started before this time. */
+                to?: components["schemas"]["Timestamp"];
+                /** @description An IANA name, for where days begin. UTC by default. */
+                timeZone?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentView"];
+                };
+            };
+        };
+    };
     list_runs: {
         parameters: {
             query?: {
@@ -1968,6 +2532,29 @@ export interface operations {
             };
         };
     };
+    run_graph: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LifecycleGraph"];
+                };
+            };
+        };
+    };
     insights: {
         parameters: {
             query?: {
@@ -1987,6 +2574,31 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunInsights"];
+                };
+            };
+        };
+    };
+    run_record: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The source record, as an OTLP JSON request */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown;
                 };
             };
         };
@@ -2175,6 +2787,154 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["CommandConflict"];
+                };
+            };
+        };
+    };
+    agent_steps: {
+        parameters: {
+            query?: {
+                /** @description Absent: every project. */
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated: a coding agent's connector, or `opentelemetry`, `sdk` or `demo`. */
+                connector?: string;
+                /** @description Whether the work of agents beneath the chosen one counts. True by default. */
+                descendants?: boolean;
+                /** @description Comma-separated lifecycle ids. The graph ignores it. */
+                lifecycle?: string;
+                /** @description Comma-separated execution ids. The graph ignores it. */
+                execution?: string;
+                /** @description One trace or root session. */
+                runId?: components["schemas"]["RunId"];
+                /** @description Work that started at or after this time. */
+                from?: components["schemas"]["Timestamp"];
+                /** @description Work that started before this time. */
+                to?: components["schemas"]["Timestamp"];
+                /** @description An IANA name, for where days begin. UTC by default. */
+                timeZone?: string;
+                /** @description The agent that the scope is about. Absent: all agents. */
+                agent?: string;
+                /** @description One step for each source record, in place of one for each logical event. */
+                raw?: boolean;
+                only?: "models" | "tools" | "errors" | "decisions" | "waiting" | "relationships";
+                /** @description Only this agent's own steps. */
+                owner?: string;
+                /** @description A graph node's `group`. */
+                group?: string;
+                /** @description The exact name of a model, tool, retrieval or destination. */
+                name?: string;
+                order?: "oldest" | "newest" | "slowest";
+                /** @description 50 by default, at most 500. */
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StepPage"];
+                };
+            };
+        };
+    };
+    agent_directory: {
+        parameters: {
+            query?: {
+                /** @description Absent: every project. */
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated: a coding agent's connector, or `opentelemetry`, `sdk` or `demo`. */
+                connector?: string;
+                /** @description Whether the work of agents beneath the chosen one counts. True by default. */
+                descendants?: boolean;
+                /** @description Comma-separated lifecycle ids. The graph ignores it. */
+                lifecycle?: string;
+                /** @description Comma-separated execution ids. The graph ignores it. */
+                execution?: string;
+                /** @description One trace or root session. */
+                runId?: components["schemas"]["RunId"];
+                /** @description Work that started at or after this time. */
+                from?: components["schemas"]["Timestamp"];
+                /** @description Work that started before this time. */
+                to?: components["schemas"]["Timestamp"];
+                /** @description An IANA name, for where days begin. UTC by default. */
+                timeZone?: string;
+                /** @description Part of an agent's name, type, id, service or connector, in any letter case. */
+                q?: string;
+                /** @description One item for all agents of a connector that share a name. */
+                groupByName?: boolean;
+                sort?: "lastSeen" | "name" | "executions" | "modelCalls" | "toolCalls" | "errors" | "tokens" | "cost";
+                order?: "asc" | "desc";
+                /** @description 100 by default, at most 1,000. */
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentDirectory"];
+                };
+            };
+        };
+    };
+    agent_view: {
+        parameters: {
+            query?: {
+                /** @description Absent: every project. */
+                projectId?: components["schemas"]["Project"];
+                /** @description Comma-separated: a coding agent's connector, or `opentelemetry`, `sdk` or `demo`. */
+                connector?: string;
+                /** @description Whether the work of agents beneath the chosen one counts. True by default. */
+                descendants?: boolean;
+                /** @description Comma-separated lifecycle ids. The graph ignores it. */
+                lifecycle?: string;
+                /** @description Comma-separated execution ids. The graph ignores it. */
+                execution?: string;
+                /** @description One trace or root session. */
+                runId?: components["schemas"]["RunId"];
+                /** @description Work that started at or after this time. */
+                from?: components["schemas"]["Timestamp"];
+                /** @description Work that started before this time. */
+                to?: components["schemas"]["Timestamp"];
+                /** @description An IANA name, for where days begin. UTC by default. */
+                timeZone?: string;
+            };
+            header?: never;
+            path: {
+                agent: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentView"];
+                };
+            };
+            404: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
                 };
             };
         };

@@ -13,8 +13,9 @@ use runtower_model::{
     api::{CriticalPath, Message, Part, RunInsights},
 };
 
+use self::critical_path::Path;
+pub(crate) use self::outline::Outline;
 pub use self::tool_links::ToolLinks;
-use self::{critical_path::Path, outline::Outline};
 use crate::{Rows, facts::Facts, forest::Index};
 
 /// Everything derived from one state of a run. It can outlive that state, and says which it was.
@@ -32,7 +33,7 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn of(rows: &Rows) -> Self {
-        let outline = Outline::of(rows);
+        let outline = Outline::new(&rows.nodes, &rows.summary);
         let path = Path::of(&outline);
         let (findings, cache_miss) = findings::find(&outline, &path);
         let (agents, models, tools) = breakdown::of(&outline);

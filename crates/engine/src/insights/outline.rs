@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use runtower_model::{
     Name, SpanId, Timestamp,
-    api::{SpanKind, SpanStatus},
+    api::{AgentRun, SpanKind, SpanStatus},
 };
 
 use crate::{
-    Rows,
     facts::Facts,
     forest::{Index, Node},
+    snapshot::by_start,
 };
 
 pub struct Outline<'a> {
@@ -33,9 +33,8 @@ pub struct Outline<'a> {
 pub type Worker<'a> = (Option<Index>, Option<&'a Name>);
 
 impl<'a> Outline<'a> {
-    pub fn of(rows: &'a Rows) -> Self {
-        let nodes = &rows.nodes[..];
-        let by_start = rows.by_start();
+    pub fn new(nodes: &'a [Node], run: &AgentRun) -> Self {
+        let by_start = by_start(nodes);
         let parent = |index: &Index| nodes[*index as usize].parent();
 
         let mut first_child = vec![0; nodes.len() + 1];
@@ -58,8 +57,8 @@ impl<'a> Outline<'a> {
 
         let mut outline = Self {
             nodes,
-            origin: rows.summary.started_at,
-            is_session: rows.summary.session.is_some(),
+            origin: run.started_at,
+            is_session: run.session.is_some(),
             by_start,
             top_down: Vec::with_capacity(nodes.len()),
             tops,

@@ -92,7 +92,7 @@ impl Session {
     pub(super) fn keep_record(
         &mut self,
         account: &Account,
-        observation: u32,
+        (observation, is_start): (u32, bool),
         received_at: Timestamp,
         actor: Actor,
         names: &mut Names,
@@ -120,6 +120,8 @@ impl Session {
         self.records.push(Record {
             observation,
             id: account.id,
+            is_start,
+            own_session: account.child_sessions.first().filter(|_| actor.is_some()).map(|session| names.get(session)),
             rail: account.rail,
             event: names.get(&account.event),
             time: if account.time.0 == 0 { received_at } else { account.time },
@@ -135,20 +137,11 @@ impl Session {
     /// Everything that the anchor finds. Paging is the caller's.
     pub fn correlate(&self, anchor: &Anchor) -> Correlation {
         let rows = self.rows_by_record();
-        let mut by_time: Vec<(u32, &Record)> = (0..).zip(&self.records).collect();
-        by_time.sort_by_key(|(_, record)| (record.time, record.id));
-
-        let (mut found, mut numbers) = (Correlation::default(), HashSet::default());
-        let (mut sequences, mut identities) = (HashMap::default(), HashMap::default());
-        for (number, record) in by_time {
+        let places = self.places_in_executions();
+        let (mut found, mut numbers, mut identities) = (Correlation::default(), HashSet::default(), HashMap::default());
+        for (number, record) in (0..).zip(&self.records) {
             let identity = identities.entry(&record.actor).or_insert_with(|| self.identity(&record.actor));
-            let execution = if record.actor.is_some() {
-                self.row_of_agent(&record.actor)
-            } else {
-                self.timeline.execution_at(record.time).1
-            };
-            let sequence = sequences.entry(execution).and_modify(|sequence| *sequence += 1).or_insert(1);
-            let entry = self.entry(record, rows.get(&number).copied(), identity, (execution, *sequence));
+            let entry = self.entry(record, rows.get(&number).copied(), identity, places[number as usize]);
             if anchor.finds(record, &entry) {
                 numbers.insert(number);
                 found.entries.push(entry);
@@ -195,7 +188,19 @@ impl Session {
         (0..).zip(&self.records).map(shown).collect()
     }
 
-    fn rows_by_record(&self) -> HashMap<u32, SpanId> {
+    /// For each record: its execution's row, and its place there by time, from 1.
+    pub(super) fn places_in_executions(&self) -> Vec<(SpanId, u64)> {
+        let mut by_time: Vec<_> = self.records.iter().enumerate().collect();
+        by_time.sort_by_key(|(_, record)| (record.time, record.id));
+        let (mut places, mut counts) = (vec![(SpanId(0), 0); by_time.len()], HashMap::default());
+        for (number, record) in by_time {
+            let execution = self.execution_of(record);
+            places[number] = (execution, *counts.entry(execution).and_modify(|count| *count += 1).or_insert(1));
+        }
+        places
+    }
+
+    pub(super) fn rows_by_record(&self) -> HashMap<u32, SpanId> {
         // A record that shows a model call and the tools that it asks for is the call's.
         let rank = |row: &SpanId| (self.happenings.get(*row).map(|happening| happening.class), *row);
         let mut rows = HashMap::default();
@@ -216,13 +221,13 @@ impl Session {
     }
 
     /// An agent's id and its lifecycle's.
-    fn identity(&self, actor: &Actor) -> (Name, String) {
+    pub(super) fn identity(&self, actor: &Actor) -> (Name, String) {
         let agent = actor.clone().or_else(|| self.root_agent_id()).unwrap_or_default();
         let lifecycle = connectors::lifecycle_id(self.connector, self.id.as_deref().unwrap_or_default(), &agent);
         (agent, lifecycle)
     }
 
-    fn entry(
+    pub(super) fn entry(
         &self,
         record: &Record,
         row: Option<SpanId>,

@@ -62,6 +62,7 @@ pub struct Happening {
     pub error: Option<Name>,
     pub tokens: Option<Box<Tokens>>,
     pub cost_usd: Option<f64>,
+    pub provider: Option<Name>,
     pub is_continuation: bool,
     pub signature: u64,
     pub target: Option<Name>,
@@ -228,6 +229,7 @@ fn merge((class, key): &GroupKey, mut mirrors: Vec<&Seen>) -> Option<Happening> 
         // Each row of a reply repeats the usage so far.
         tokens: mirrors.iter().filter_map(|seen| seen.tokens.clone()).max_by_key(|tokens| tokens.output),
         cost_usd: mirrors.iter().rev().find_map(|seen| seen.cost_usd),
+        provider: best(|seen| &seen.provider),
         is_continuation: mirrors.iter().any(|seen| seen.is_continuation),
         signature: with_input.map_or(0, |seen| seen.signature),
         target: best(|seen| &seen.target),

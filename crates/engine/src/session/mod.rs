@@ -4,6 +4,7 @@
 //! step depends only on what has arrived, never on the order, and a commit redoes only what it can have changed.
 
 mod agents;
+mod casting;
 mod correlation;
 mod happenings;
 mod lineage;
@@ -15,6 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use correlation::{Anchor, AnchorKind, Correlation};
 use foldhash::{HashMap, HashSet};
+pub(crate) use lineage::relationship;
 use runtower_model::{
     Name, RunId, SpanId, Timestamp,
     api::{CodingSession, Connector, HookDecision, Phase, Rail},
@@ -66,6 +68,9 @@ pub struct Session {
 struct Record {
     observation: u32,
     id: SpanId,
+    is_start: bool,
+    /// The session of a child that has its own.
+    own_session: Option<Name>,
     rail: Rail,
     event: Name,
     time: Timestamp,
@@ -146,7 +151,7 @@ impl Session {
         if !is_shown {
             self.evidence.entry(actor.clone()).or_default().push(observation);
         }
-        self.keep_record(account, observation, received_at, actor, names);
+        self.keep_record(account, (observation, is_start), received_at, actor, names);
         true
     }
 

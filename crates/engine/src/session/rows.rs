@@ -168,6 +168,7 @@ impl Session {
             }
             SpanKind::Model => {
                 facts.attributes.model.clone_from(&happening.name);
+                facts.attributes.provider.clone_from(&happening.provider);
                 facts.usage = happening.tokens.as_ref().map(|tokens| Box::new(tokens.usage()));
                 facts.cost = happening
                     .cost_usd
@@ -205,7 +206,18 @@ fn row(parent: Option<SpanId>, kind: SpanKind, label: Name, start: Timestamp, en
         Some(Outcome::Completed | Outcome::Unknown) => SpanStatus::Completed,
     };
     let end = end.map(|(end, _)| end.max(start));
-    Facts { is_span: true, parent, kind, name: label.clone(), label, status, start, end, ..Facts::default() }
+    Facts {
+        is_span: true,
+        is_joined: true,
+        parent,
+        kind,
+        name: label.clone(),
+        label,
+        status,
+        start,
+        end,
+        ..Facts::default()
+    }
 }
 
 fn estimate(call: &Happening, prices: &Prices) -> Option<SpanCost> {
@@ -213,7 +225,7 @@ fn estimate(call: &Happening, prices: &Prices) -> Option<SpanCost> {
     let (usage, cache_write_hour) = (tokens.usage(), tokens.cache_write_hour);
     let usd = prices.estimate(&Call {
         model,
-        provider: None,
+        provider: call.provider.as_deref(),
         service_tier: None,
         at: call.start,
         usage,

@@ -139,6 +139,12 @@ impl Timeline {
         }
     }
 
+    /// In time order, with whether each resumes an earlier one.
+    pub fn execution_rows(&self) -> impl Iterator<Item = (SpanId, bool)> {
+        let implicit = self.has_implicit_execution().then(|| (implicit_execution(), false));
+        implicit.into_iter().chain(self.executions.iter().map(|((_, id), is_resume)| (*id, *is_resume)))
+    }
+
     pub fn execution_count(&self) -> Option<u64> {
         (!self.executions.is_empty()).then(|| self.executions.len() as u64 + u64::from(self.has_implicit_execution()))
     }

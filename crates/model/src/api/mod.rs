@@ -1,7 +1,9 @@
 //! The JSON that the server sends and takes. OpenAPI and the page's types are generated from these.
 
+mod agents;
 mod control;
 mod insight;
+mod lifecycle;
 mod list;
 mod payload;
 mod run;
@@ -10,8 +12,10 @@ mod snapshot;
 mod span;
 mod stream;
 
+pub use agents::*;
 pub use control::*;
 pub use insight::*;
+pub use lifecycle::*;
 pub use list::*;
 pub use payload::*;
 pub use run::*;

@@ -92,7 +92,7 @@ pub struct RowAttributes {
     pub tool: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<Name>,
-    /// For a coding agent's tool: its family, whom its message is for, and its host or `mcp:` server.
+    /// For a tool: its family if it is a coding agent's, whom its message is for, and its host or `mcp:` server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub family: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -4,14 +4,15 @@ use std::{
     cmp::Reverse,
     sync::{Arc, atomic::Ordering},
     thread::sleep,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use runtower_model::RunKey;
-use runtower_store::Summary;
+use foldhash::HashMap;
+use runtower_model::{RunKey, api::RunStatus};
+use runtower_store::{StoredSheet, Summary};
 
 use super::{Pipeline, Slot};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 const DERIVE_EVERY: Duration = Duration::from_millis(200);
 const SEAL_EVERY: Duration = Duration::from_millis(500);
@@ -19,14 +20,20 @@ const SEAL_EVERY: Duration = Duration::from_millis(500);
 const BACKLOG_STEP: usize = 100;
 /// A run that is larger than the whole budget would otherwise be refolded for every batch.
 const SPARED_RUNS: usize = 4;
+const SMALL_RUN: u32 = 2_000;
+const SHEET_DELAY: Duration = Duration::from_millis(400);
+const SHEET_DELAY_PER_RECORD: Duration = Duration::from_micros(20);
+const REBUILD_WAIT: Duration = Duration::from_secs(5);
 const SPARED_FOR: Duration = Duration::from_secs(60);
 
-/// What an earlier process left to derive.
+/// What is left to derive.
 #[derive(Default)]
 pub(super) struct Backlog {
     is_read: bool,
     /// Runs listed as another engine, price list or rule set saw them. The list refolds those that it shows.
     other_epoch: Vec<RunKey>,
+    /// Runs whose sheet is behind, with when it is due. A sheet costs its whole run, so a busy run's waits a little.
+    unsheeted: HashMap<RunKey, (Instant, Arc<Slot>)>,
 }
 
 impl Pipeline {
@@ -36,18 +43,49 @@ impl Pipeline {
         // A failure has been logged, and the next call tries again.
         _ = self.read_backlog(&mut backlog);
         let behind: Vec<_> = std::mem::take(&mut *self.behind.lock()).into_values().collect();
-        if self.derive(&behind).is_err() {
+        if self.derive(&behind, Some(&mut backlog)).is_err() {
             self.behind.lock().extend(behind.into_iter().map(|slot| (slot.key.clone(), slot)));
         }
+    }
+
+    /// The same for the sheets. After a change of version, prices or rules, it waits a while for them to be rebuilt.
+    pub fn settle_sheets(&self) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            self.settle();
+            let mut backlog = self.deriving.lock();
+            self.derive_sheets(&mut backlog, None);
+            match backlog.other_epoch.len() {
+                0 => return Ok(()),
+                left if began.elapsed() > REBUILD_WAIT => {
+                    return Err(Failure::Unavailable(format!(
+                        "agents' figures are being rebuilt, with {left} runs to go"
+                    )));
+                }
+                _ => self.derive_backlog_step(&mut backlog)?,
+            }
+        }
+    }
+
+    fn derive_sheets(&self, backlog: &mut Backlog, due_by: Option<Instant>) {
+        let due = backlog.unsheeted.values().filter(|(due, _)| due_by.is_none_or(|now| *due <= now));
+        let due: Vec<_> = due.map(|(_, slot)| slot.clone()).collect();
+        if self.derive(&due, None).is_ok() {
+            due.iter().for_each(|slot| _ = backlog.unsheeted.remove(&slot.key));
+        }
+    }
+
+    fn derive_backlog_step(&self, backlog: &mut Backlog) -> Result<()> {
+        let from = backlog.other_epoch.len().saturating_sub(BACKLOG_STEP);
+        self.derive_cold(&backlog.other_epoch[from..]).map(|()| backlog.other_epoch.truncate(from))
     }
 
     pub(super) fn keep_deriving(&self) {
         while !self.is_stopping.load(Ordering::Relaxed) {
             self.settle();
             let mut backlog = self.deriving.lock();
-            let from = backlog.other_epoch.len().saturating_sub(BACKLOG_STEP);
-            let step = backlog.other_epoch.split_off(from);
-            let has_progressed = !step.is_empty() && self.derive_cold(&step).is_ok();
+            self.derive_sheets(&mut backlog, Some(Instant::now()));
+            let has_progressed = !backlog.other_epoch.is_empty() && self.derive_backlog_step(&mut backlog).is_ok();
             parking_lot::MutexGuard::unlock_fair(backlog);
             self.evict();
             if has_progressed {
@@ -83,35 +121,45 @@ impl Pipeline {
         if !backlog.is_read {
             let [behind, other_epoch] = self.store.stale_runs(self.epoch)?;
             behind.chunks(BACKLOG_STEP).try_for_each(|step| self.derive_cold(step).map(|()| self.evict()))?;
-            *backlog = Backlog { is_read: true, other_epoch };
+            (backlog.is_read, backlog.other_epoch) = (true, other_epoch);
         }
         Ok(())
     }
 
     fn derive_cold(&self, keys: &[RunKey]) -> Result<()> {
-        self.derive(&keys.iter().map(|key| self.slot(key)).collect::<Vec<_>>())
+        self.derive(&keys.iter().map(|key| self.slot(key)).collect::<Vec<_>>(), None)
     }
 
-    fn derive(&self, slots: &[Arc<Slot>]) -> Result<()> {
-        // One run that cannot be read must not keep the others off the list.
-        let summarise = |slot: &Arc<Slot>| {
-            let run = self.existing(slot).ok()?;
-            let anchors =
-                run.session().and_then(|session| session.anchors.get(slot.saved_anchors.load(Ordering::Relaxed)..));
-            Some(Summary {
-                run: run.summary().clone(),
-                observations: run.observations(),
-                anchors: anchors.unwrap_or_default().to_vec(),
-            })
-        };
-        let (slots, summaries): (Vec<_>, Vec<_>) =
-            slots.iter().filter_map(|slot| Some((slot, summarise(slot)?))).unzip();
+    /// Given a backlog, it leaves there the sheets of runs that are large or still going.
+    fn derive(&self, slots: &[Arc<Slot>], mut backlog: Option<&mut Backlog>) -> Result<()> {
+        let (mut summaries, mut new_anchors) = (Vec::new(), Vec::new());
+        for slot in slots {
+            // One run that cannot be read must not keep the others off the list.
+            let Ok(run) = self.existing(slot) else { continue };
+            let saved = slot.saved_anchors.load(Ordering::Relaxed);
+            let mut anchors =
+                run.session().and_then(|session| session.anchors.get(saved..)).unwrap_or_default().to_vec();
+            new_anchors.push((slot, anchors.len()));
+            let can_wait = run.summary().status == RunStatus::Running || run.observations() > SMALL_RUN;
+            let sheet = match &mut backlog {
+                Some(backlog) if can_wait => {
+                    let due = Instant::now() + SHEET_DELAY + SHEET_DELAY_PER_RECORD * run.observations();
+                    backlog.unsheeted.entry(slot.key.clone()).or_insert_with(|| (due, slot.clone()));
+                    None
+                }
+                backlog => {
+                    backlog.iter_mut().for_each(|backlog| _ = backlog.unsheeted.remove(&slot.key));
+                    let sheet = run.sheet();
+                    anchors.extend(sheet.anchors());
+                    Some(StoredSheet { times: sheet.times(), data: sheet.encode() })
+                }
+            };
+            summaries.push(Summary { run: run.summary().clone(), observations: run.observations(), anchors, sheet });
+        }
         if !summaries.is_empty() {
             self.store.save_summaries(&summaries, self.epoch)?;
         }
-        for (slot, summary) in slots.into_iter().zip(summaries) {
-            slot.saved_anchors.fetch_add(summary.anchors.len(), Ordering::Relaxed);
-        }
+        new_anchors.into_iter().for_each(|(slot, count)| _ = slot.saved_anchors.fetch_add(count, Ordering::Relaxed));
         Ok(())
     }
 

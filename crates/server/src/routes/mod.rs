@@ -1,6 +1,7 @@
 //! Every route. A handler is protected by taking a `Reader`, an `Operator` or a `Sender`.
 
 mod agent;
+mod agents;
 mod body;
 mod coding_agents;
 mod commands;
@@ -81,6 +82,12 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(run::insights))
         .routes(routes!(run::critical_path))
         .routes(routes!(run::conversation))
+        .routes(routes!(agents::run_graph))
+        .routes(routes!(agents::run_record))
+        .routes(routes!(agents::agent_directory))
+        .routes(routes!(agents::agent_view))
+        .routes(routes!(agents::agent_activity))
+        .routes(routes!(agents::agent_steps))
         .routes(routes!(stream::events))
         .routes(routes!(stream::changes))
         .routes(routes!(span::span_detail))

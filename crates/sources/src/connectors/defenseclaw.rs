@@ -107,6 +107,7 @@ impl Record<'_> {
                 let model = self.get("gen_ai.response.model").or(self.get("gen_ai.request.model"));
                 let call = account.call(Some(logical), model, counts, Lane::Log).ended(time);
                 (call.outcome, call.response_id) = (self.outcome(), self.id("model_response_id"));
+                call.provider = self.get("gen_ai.provider.name");
                 call.said(self.get("gen_ai.output.messages").and_then(|json| crate::content::reply_in(&json)));
             }
             tool_event if tool_event.starts_with("tool.invocation.") => {

@@ -104,6 +104,7 @@ pub struct Sighting {
     pub tokens: Tokens,
     pub cost_usd: Option<f64>,
     pub response_id: Option<String>,
+    pub provider: Option<String>,
     /// A turn that the agent fed itself, or an execution that resumes another.
     pub is_continuation: bool,
     /// For a tool: the subagent that it is known to have started.
@@ -174,6 +175,7 @@ impl Account {
             tokens: Tokens::default(),
             cost_usd: None,
             response_id: None,
+            provider: None,
             is_continuation: false,
             child: None,
             parent: None,

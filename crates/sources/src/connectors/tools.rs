@@ -71,8 +71,7 @@ pub fn family(name: &str) -> &str {
 
 /// Whom a message between agents is for.
 pub fn message_target(name: &str, input: &str) -> Option<String> {
-    bare(name)
-        .ends_with("sendmessage")
+    (name.ends_with(['e', 'E']) && bare(name).ends_with("sendmessage"))
         .then(|| Fields::parse(input)?.first_of(&["target", "to", "recipient"]))?
         .map(|target| target.to_text())
 }

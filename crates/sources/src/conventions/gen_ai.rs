@@ -84,6 +84,7 @@ impl<'a> Found<'a> {
                 value.as_str().into_iter().for_each(|operation| reading.classify(kind(operation), operation))
             }
             "agent.name" => fill(&mut reading.agent, Some(value)),
+            "agent.id" => fill(&mut reading.agent_id, Some(value)),
             "workflow.name" | "data_source.id" => fill(&mut reading.title, Some(value)),
             "tool.name" => fill(&mut reading.tool, Some(value)),
             "tool.call.id" => fill(&mut reading.tool_call_id, Some(value)),

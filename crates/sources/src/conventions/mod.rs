@@ -60,6 +60,7 @@ pub struct Reading<'a> {
     /// A name to show that is neither the agent's, the model's nor the tool's.
     pub title: Word<'a>,
     pub agent: Word<'a>,
+    pub agent_id: Word<'a>,
     pub model: Word<'a>,
     pub provider: Word<'a>,
     pub service_tier: Word<'a>,
