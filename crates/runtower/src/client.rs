@@ -1,15 +1,16 @@
 //! How a command finds the server and its token, and calls the API.
 
-use std::{fmt, path::Path, time::Duration};
+use std::{fmt, io::Read, path::Path, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
-use runtower_model::Project;
+use runtower_model::{Project, api::Session};
 use runtower_server::{DataFolder, Secret};
 use serde::{Serialize, de::DeserializeOwned};
 use ureq::{
     Agent,
     http::{Method, Request, Response},
+    typestate::WithoutBody,
 };
 
 use crate::{
@@ -46,9 +47,31 @@ pub struct Refusal {
     message: String,
 }
 
+/// A server on this machine is never reached through a proxy.
+pub fn agent(is_local: bool) -> Agent {
+    let config = Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(Duration::from_secs(5)));
+    if is_local { config.proxy(None) } else { config }.build().into()
+}
+
 impl Connection {
     pub fn reader(&self) -> Result<Client> {
         self.client(variable("RUNTOWER_TOKEN"), Secret::ReadToken)
+    }
+
+    /// A reader that can do nothing else, for an agent. The data folder's read token comes before a given one.
+    pub fn viewer(&self) -> Result<Client> {
+        let own = self.client(None, Secret::ReadToken)?;
+        if own.token.is_some() {
+            return Ok(own);
+        }
+        let given = self.reader()?;
+        if given.get::<Session>("/api/v1/session", &[])?.can_operate {
+            bail!("RUNTOWER_TOKEN can approve and stop, so an agent must not hold it; give the server's read token");
+        }
+        Ok(given)
     }
 
     /// An agent's shell tool has no terminal, so it cannot pick up the admin token this way.
@@ -83,12 +106,7 @@ impl Connection {
         let url = url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:");
         // The folder's tokens go only to the server that uses the folder.
         let token = given.or_else(|| folder.secret(secret).ok().filter(|_| own_url.as_ref() == Some(&url)));
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(Duration::from_secs(5)));
-        let config = if url.contains("//127.0.0.1:") { config.proxy(None) } else { config };
-        Client { agent: config.build().into(), url, token, must_confirm: false, project: None }
+        Client { agent: agent(url.contains("//127.0.0.1:")), url, token, must_confirm: false, project: None }
     }
 }
 
@@ -102,11 +120,17 @@ impl Client {
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<T> {
-        let mut request = self.agent.get(format!("{}{path}", self.url)).query_pairs(query.iter().copied());
-        if let Some(token) = &self.token {
-            request = request.header("authorization", format!("Bearer {token}"));
-        }
-        self.read(request.call())
+        self.read(self.request(path, query).call())
+    }
+
+    /// A body to read as it comes: a file, or server-sent events.
+    pub fn open(&self, path: &str, query: &[(&str, &str)]) -> Result<impl Read + use<>> {
+        Ok(self.accepted(self.request(path, query).header("accept", "text/event-stream, */*").call())?.into_reader())
+    }
+
+    fn request(&self, path: &str, query: &[(&str, &str)]) -> ureq::RequestBuilder<WithoutBody> {
+        let request = self.agent.get(format!("{}{path}", self.url)).query_pairs(query.iter().copied());
+        self.token.iter().fold(request, |request, token| request.header("authorization", format!("Bearer {token}")))
     }
 
     pub fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
@@ -126,9 +150,10 @@ impl Client {
         path: &str,
         query: &[(&str, &str)],
         headers: &[(&str, &str)],
-        body: &str,
+        body: impl AsRef<[u8]>,
         timeout: Duration,
     ) -> Result<T> {
+        let body = body.as_ref();
         let bearer = self.token.as_ref().map(|token| format!("Bearer {token}"));
         let own = [("authorization", bearer.as_deref()), ("x-runtower-project", self.project.as_deref())];
         let headers = own.into_iter().filter_map(|(name, value)| Some((name, value?))).chain(headers.iter().copied());
@@ -155,14 +180,19 @@ impl Client {
     }
 
     fn read_body(&self, response: Result<Response<ureq::Body>, ureq::Error>) -> Result<Vec<u8>> {
-        let unreachable = |error| {
-            anyhow!("cannot reach Runtower at {} ({error}). Start it with `runtower`, or set RUNTOWER_URL", self.url)
-        };
-        let (head, body) = response.map_err(unreachable)?.into_parts();
-        let body = body.into_with_config().read_to_vec().map_err(unreachable)?;
+        self.accepted(response)?.into_with_config().read_to_vec().map_err(|error| self.unreachable(&error))
+    }
+
+    fn unreachable(&self, error: &ureq::Error) -> anyhow::Error {
+        anyhow!("cannot reach Runtower at {} ({error}). Start it with `runtower`, or set RUNTOWER_URL", self.url)
+    }
+
+    fn accepted(&self, response: Result<Response<ureq::Body>, ureq::Error>) -> Result<ureq::Body> {
+        let (head, mut body) = response.map_err(|error| self.unreachable(&error))?.into_parts();
         if head.status.is_success() {
             return Ok(body);
         }
+        let body = body.read_to_vec().map_err(|error| self.unreachable(&error))?;
         let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         let message = match problem["message"].as_str() {
             _ if head.status == 401 && self.token.is_none() => {
@@ -183,6 +213,11 @@ impl Refusal {
     /// Whether the fault is in what was sent, so that sending it again cannot help.
     pub fn is_final(&self) -> bool {
         matches!(self.status, 400 | 413 | 422)
+    }
+
+    /// Whether what was sent is in order, but holds nothing that is stored.
+    pub fn is_of_no_use(&self) -> bool {
+        self.status == 415
     }
 
     pub fn is_busy(&self) -> bool {

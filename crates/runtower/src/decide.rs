@@ -127,7 +127,7 @@ fn pending(client: &Client) -> Result<Vec<InboxItem>> {
 }
 
 /// The one candidate whose id is `start`, or else starts with it.
-fn only<T>(what: &str, start: &str, mut candidates: Vec<T>, id: impl Fn(&T) -> String) -> Result<T> {
+pub fn only<T>(what: &str, start: &str, mut candidates: Vec<T>, id: impl Fn(&T) -> String) -> Result<T> {
     let has_exact = candidates.iter().any(|candidate| id(candidate) == start);
     candidates.retain(|candidate| {
         if has_exact { id(candidate) == start } else { !start.is_empty() && id(candidate).starts_with(start) }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    fs::File,
     io,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
@@ -10,10 +11,13 @@ use std::{
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
+use runtower_model::RunId;
+use runtower_sources::files;
 
 use crate::{
-    client::{Client, Connection},
+    client::{Client, Connection, Refusal},
     terminal::{self, count},
+    trace_files,
     transcripts::{self, Position, Tally, Transcript},
 };
 
@@ -21,13 +25,13 @@ const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Options {
-    /// Transcripts of Claude Code, Codex or Gemini CLI, or folders that hold them
+    /// OTLP files, bundles, AgentsKit traces, transcripts of Claude Code, Codex or Gemini CLI, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Keep running, and send new rows and new files
     #[arg(long)]
     watch: bool,
-    /// The project to put the sessions in
+    /// The project to put the runs in
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
     #[command(flatten)]
@@ -38,6 +42,8 @@ pub struct Importer {
     client: Client,
     roots: Vec<PathBuf>,
     seen: HashMap<PathBuf, SeenFile>,
+    /// Off for `connect`, which was asked only for an agent's transcripts.
+    takes_trace_files: bool,
 }
 
 #[derive(Default)]
@@ -51,22 +57,29 @@ struct SeenFile {
 pub struct Report {
     tally: Tally,
     transcripts: u64,
+    trace_files: u64,
+    records: u64,
+    runs: BTreeSet<RunId>,
     other_files: u64,
     unreadable: Vec<String>,
 }
 
 pub fn import(options: Options) -> Result<()> {
     let mut importer = Importer::new(options.connection.sender()?.in_project(options.project)?, &options.paths)?;
+    importer.takes_trace_files = true;
     let report = importer.send_changes(&progress_bar())?;
-    if !options.watch && report.transcripts == 0 && report.unreadable.is_empty() {
-        bail!("found no transcript of Claude Code, Codex or Gemini CLI there");
+    if !options.watch && report.transcripts + report.trace_files == 0 && report.unreadable.is_empty() {
+        bail!("found no transcript of Claude Code, Codex or Gemini CLI there, and no trace file");
     }
     report.print()?;
+    if let [run] = Vec::from_iter(&report.runs)[..] {
+        terminal::print(&format!("{}/runs/{run}", importer.client.url))?;
+    }
     if options.watch {
         return importer.watch();
     }
     if !report.unreadable.is_empty() {
-        bail!("{} could not be read", count(report.unreadable.len() as u64, "path"));
+        bail!("not everything could be read");
     }
     Ok(())
 }
@@ -80,7 +93,12 @@ pub fn progress_bar() -> ProgressBar {
 impl Importer {
     pub fn new(client: Client, paths: &[PathBuf]) -> Result<Self> {
         let root = |path: &PathBuf| path.canonicalize().with_context(|| format!("cannot read {}", path.display()));
-        Ok(Self { client, roots: paths.iter().map(root).collect::<Result<_>>()?, seen: HashMap::new() })
+        Ok(Self {
+            client,
+            roots: paths.iter().map(root).collect::<Result<_>>()?,
+            seen: HashMap::new(),
+            takes_trace_files: false,
+        })
     }
 
     pub fn send_changes(&mut self, progress: &ProgressBar) -> Result<Report> {
@@ -108,7 +126,7 @@ impl Importer {
             std::thread::sleep(WATCH_INTERVAL);
             let report = self.send_changes(&ProgressBar::hidden());
             match &report {
-                Ok(report) if report.tally.rows > 0 => report.print()?,
+                Ok(report) if report.tally.rows + report.records > 0 => report.print()?,
                 Err(error) if !is_failing => terminal::warn(&format!("{error:#}. Still trying.")),
                 _ => {}
             }
@@ -125,6 +143,9 @@ impl Importer {
                 Err(error) => report.unreadable.push(error.to_string()),
             }
         }
+        paths.extend(
+            self.roots.iter().filter(|_| self.takes_trace_files).flat_map(|root| trace_files::candidates(root)),
+        );
         let if_changed = |path: PathBuf| {
             let metadata = path.metadata().ok()?;
             let version = (metadata.len(), metadata.modified().ok()?);
@@ -134,26 +155,60 @@ impl Importer {
     }
 
     fn send_file(&mut self, path: &Path, report: &mut Report, on_progress: impl FnMut(u64)) -> Result<()> {
-        let Some(mut transcript) = Transcript::open(path)? else {
-            report.other_files += 1;
-            return Ok(());
-        };
+        let Some(mut transcript) = Transcript::open(path)? else { return self.send_trace_file(path, report) };
         report.transcripts += 1;
         let position = &mut self.seen.entry(path.to_owned()).or_default().position;
         transcript.send(&self.client, position, &mut report.tally, on_progress)
+    }
+
+    /// A file that was named must be read. One that was only found in a folder may be anything, and stays here.
+    fn send_trace_file(&self, path: &Path, report: &mut Report) -> Result<()> {
+        let is_named = self.roots.iter().any(|root| root == path);
+        if !self.takes_trace_files || !is_named && !files::is_trace_file(File::open(path)?)? {
+            report.other_files += 1;
+            return Ok(());
+        }
+        match trace_files::send(&self.client, path) {
+            Ok(receipt) => {
+                report.trace_files += 1;
+                report.records += receipt.records;
+                report.runs.extend(receipt.run_ids);
+                report.unreadable.extend(receipt.problems);
+            }
+            Err(error) => match Refusal::of(&error) {
+                // A pattern such as *.pb names an exporter's metrics beside its traces.
+                Some(refusal) if refusal.is_of_no_use() && (!is_named || self.roots.len() > 1) => {
+                    report.other_files += 1
+                }
+                Some(refusal) if refusal.is_final() || refusal.is_of_no_use() => {
+                    let (cause, name) = (refusal.to_string(), path.to_string_lossy());
+                    report.unreadable.push(if cause.starts_with(&*name) { cause } else { format!("{name}: {cause}") });
+                }
+                _ => return Err(error),
+            },
+        }
+        Ok(())
     }
 }
 
 impl Report {
     pub fn print(&self) -> Result<()> {
         self.unreadable.iter().for_each(|cause| terminal::warn(&format!("cannot read {cause}")));
-        let mut text = format!("Imported {} from {}.", count(self.tally.rows, "row"), count(self.transcripts, "file"));
+        let rows = format!("{} from {}", count(self.tally.rows, "row"), count(self.transcripts, "file"));
+        let (records, runs) = (count(self.records, "record"), count(self.runs.len() as u64, "run"));
+        let records = format!("{records} of {runs} from {}", count(self.trace_files, "trace file"));
+        let mut text = match (self.transcripts, self.trace_files) {
+            (0, 0) => "Imported nothing.".to_owned(),
+            (_, 0) => format!("Imported {rows}."),
+            (0, _) => format!("Imported {records}."),
+            _ => format!("Imported {rows}, and {records}."),
+        };
         let skipped = self.tally.skipped + self.tally.unfinished;
         if skipped > 0 {
             text += &format!(" Skipped {} (half-written, or of a kind that is not used).", count(skipped, "row"));
         }
         if self.other_files > 0 {
-            text += &format!(" Left out {} (not a transcript).", count(self.other_files, "file"));
+            text += &format!(" Left out {} (no transcript, span or log record).", count(self.other_files, "file"));
         }
         terminal::print(&text)
     }

@@ -1,22 +1,27 @@
 //! The `runtower` command.
 
+mod attach;
 mod client;
 mod connect;
 mod decide;
 mod demo;
+mod event_stream;
 mod hook;
 mod import;
+mod mcp;
 mod policy;
 mod private_files;
+mod read;
 mod serve;
 mod settings;
 mod terminal;
+mod trace_files;
 mod transcripts;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use runtower_model::api::Decision;
 
 use crate::settings::ServeOptions;
@@ -46,8 +51,24 @@ enum Command {
     Connect(connect::ConnectOptions),
     /// Undo `connect`
     Disconnect(connect::Target),
-    /// Bring in coding agents' transcripts
+    /// Bring in trace files, bundles and coding agents' transcripts
     Import(import::Options),
+    /// Turn an AgentsKit devtools feed into runs
+    Attach(attach::Options),
+    /// List runs
+    Runs(read::runs::Options),
+    /// Print a run's tree, totals and findings
+    Show(read::show::Options),
+    /// Follow one run, or all of them
+    Tail(read::tail::Options),
+    /// Find text in names, errors and payloads
+    Search(read::search::Options),
+    /// Fail unless a run completed within limits on errors, tokens, cost and duration
+    Check(read::check::Options),
+    /// Save a run as an HTML page, a Markdown digest, OTLP JSON or a bundle
+    Export(read::export::Options),
+    /// Let a coding agent read runs: an MCP server on standard input and output
+    Mcp(client::Connection),
     /// Answer one of a coding agent's hooks, given on standard input
     Hook(hook::Options),
     /// Work with the rules for coding agents' tool calls
@@ -65,6 +86,8 @@ enum Command {
     Retry(decide::RunOptions),
     /// Print the HTTP API's OpenAPI document
     Openapi,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -91,6 +114,19 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Connect(options) => connect::connect(options),
         Command::Disconnect(target) => connect::disconnect(target),
         Command::Import(options) => import::import(options),
+        Command::Attach(options) => attach::attach(options),
+        Command::Runs(options) => return Ok(read::exit_code(read::runs::list(&options))),
+        Command::Show(options) => return Ok(read::exit_code(read::show::show(&options))),
+        Command::Tail(options) => return Ok(read::exit_code(read::tail::tail(&options))),
+        Command::Search(options) => return Ok(read::exit_code(read::search::search(&options))),
+        Command::Check(options) => return Ok(read::exit_code(read::check::check(&options))),
+        Command::Export(options) => return Ok(read::exit_code(read::export::export(&options))),
+        Command::Mcp(connection) => mcp::serve(connection),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "runtower", &mut script);
+            terminal::print(String::from_utf8(script)?.trim_end())
+        }
         Command::Hook(options) => return hook::run(options),
         Command::Policy(command) => policy::run(command),
         Command::Approvals(options) => decide::list(&options),

@@ -1,25 +1,41 @@
 //! Talking to a person. Telemetry can hold escape sequences, so none of it is printed as it is.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::LazyLock,
+};
 
 use anyhow::{Result, bail};
+use runtower_model::Timestamp;
+pub use runtower_server::text::{count, line, lines};
 
-/// One line, with each control, invisible or direction-changing character spelled out.
-pub fn line(text: &str) -> String {
-    let shown = |character: char| match character {
-        '"' | '\'' | '\\' => character.to_string(),
-        // Blank letters that Unicode counts as printable, and selectors that can carry hidden data.
-        '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' | '\u{e0100}'..='\u{e01ef}' => {
-            character.escape_unicode().collect()
-        }
-        // After a letter, `escape_debug` leaves combining marks alone and escapes only what does not print.
-        _ => format!("a{character}").escape_debug().skip(1).collect(),
-    };
-    text.chars().map(shown).collect()
+use crate::settings::variable;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Colour {
+    Plain = 0,
+    Bold = 1,
+    Dim = 2,
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
 }
 
-pub fn lines(text: &str) -> String {
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+static HAS_COLOUR: LazyLock<bool> = LazyLock::new(|| {
+    io::stdout().is_terminal() && variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb")
+});
+
+impl Colour {
+    /// Only on a terminal.
+    pub fn paint(self, text: &str) -> String {
+        let is_painted = *HAS_COLOUR && self != Self::Plain && !text.is_empty();
+        if is_painted { format!("\x1b[{}m{text}\x1b[0m", self as u8) } else { text.into() }
+    }
+}
+
+/// `format` is as for `strftime`.
+pub fn local_time(time: Timestamp, format: &str) -> String {
+    jiff::ZonedDateTime::new(time.into(), jiff::tz::TimeZone::system()).strftime(format).to_string()
 }
 
 /// Unlike `println!`, it does not panic when the reader has gone.
@@ -27,13 +43,22 @@ pub fn print(text: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{text}")?)
 }
 
-/// JSON allows some control characters to stand unescaped. These are escaped too.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    let safe = |character: char| match character {
-        '\u{7f}'..='\u{9f}' => format!("\\u{:04x}", u32::from(character)),
-        _ => character.to_string(),
-    };
-    print(&serde_json::to_string(value)?.chars().map(safe).collect::<String>())
+    print(&safe_json(&serde_json::to_string(value)?))
+}
+
+/// JSON allows some control characters to stand unescaped. These are escaped too.
+pub fn safe_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                safe += &format!("\\u{:04x}", u32::from(character))
+            }
+            _ => safe.push(character),
+        }
+    }
+    safe
 }
 
 pub fn is_broken_pipe(error: &anyhow::Error) -> bool {
@@ -46,11 +71,6 @@ pub fn is_interactive() -> bool {
 
 pub fn warn(text: &str) {
     _ = writeln!(io::stderr(), "runtower: {}", lines(text));
-}
-
-/// Such as "1 row" or "2 rows".
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn confirm(question: &str) -> Result<()> {

@@ -1,9 +1,13 @@
 //! Who a request is from, and what they may do.
 
-use std::{collections::VecDeque, io, sync::Arc};
+use std::{
+    collections::{HashMap, VecDeque},
+    io,
+    sync::Arc,
+};
 
 use axum::{
-    extract::FromRequestParts,
+    extract::{FromRequestParts, Query},
     http::{HeaderMap, header, request::Parts},
 };
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -34,6 +38,9 @@ pub enum Reader {
     Viewer,
     Admin,
 }
+
+/// A reader who may have given the read token in the address, as an `EventSource` can set no header.
+pub struct FeedReader(pub Reader);
 
 /// A reader who may decide, stop and retry.
 pub struct Operator {
@@ -156,6 +163,22 @@ impl FromRequestParts<Arc<App>> for Reader {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
         app.access.reader(&parts.headers)
+    }
+}
+
+impl FromRequestParts<Arc<App>> for FeedReader {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let query = Query::<HashMap<String, String>>::try_from_uri(&parts.uri).unwrap_or_default();
+        match query.get("token") {
+            Some(token) if same(token, &app.access.read_token) => Ok(Self(Reader::Viewer)),
+            // Addresses end up in logs and histories, where a token that can approve must never be.
+            Some(_) => {
+                Err(Failure::Unauthenticated("token= takes only the read token, from the data folder's read-token"))
+            }
+            None => app.access.reader(&parts.headers).map(Self),
+        }
     }
 }
 

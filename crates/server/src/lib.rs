@@ -4,8 +4,11 @@ mod access;
 mod across;
 mod control;
 mod data_folder;
+mod devtools;
+mod export;
 mod failure;
 mod guard;
+mod import;
 mod metrics;
 mod pipeline;
 mod policy_file;
@@ -13,10 +16,14 @@ mod reading;
 mod routes;
 mod server;
 mod settings;
+pub mod text;
 
 use std::sync::Arc;
 
 pub use data_folder::{DataFolder, Secret, random_hex};
+pub use devtools::SERVER_ID_PREFIX;
+pub use export::Format as ExportFormat;
+pub use import::ImportReceipt;
 pub use policy_file::PolicyFile;
 pub use routes::openapi;
 pub use runtower_engine::UserPrice;
@@ -32,6 +39,7 @@ struct App {
     access: access::Access,
     pipeline: Arc<pipeline::Pipeline>,
     leases: control::Leases,
+    devtools: devtools::Devtools,
     policy: PolicyFile,
     metrics: metrics::Metrics,
     /// Becomes true when streams and long polls must end.

@@ -15,7 +15,7 @@ use runtower_redact::Redactor;
 use runtower_store::Store;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use crate::{App, DataFolder, PolicyFile, Settings, access::Access, control, pipeline::Pipeline, routes};
+use crate::{App, DataFolder, PolicyFile, Settings, access::Access, control, devtools, pipeline::Pipeline, routes};
 
 const DEFAULT_GRPC_PORT: u16 = 4317;
 const SHORTEST_TOKEN: usize = 8;
@@ -83,11 +83,13 @@ impl Server {
             settings,
             access,
             leases: control::Leases::default(),
+            devtools: Default::default(),
             policy,
             metrics: Default::default(),
             closing: Default::default(),
         });
         tokio::spawn(control::resume_approvals(app.clone()));
+        tokio::spawn(devtools::keep_publishing(app.clone()));
         let router = routes::router(app.clone());
         let mut listeners = JoinSet::new();
         for socket in sockets {

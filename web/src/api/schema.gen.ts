@@ -4,6 +4,23 @@
  */
 
 export interface paths {
+    "/agentskit/devtools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Protocol 1 of the AgentsKit devtools. It also takes the read token as `token=`. */
+        get: operations["feed"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/agent-activity": {
         parameters: {
             query?: never;
@@ -110,6 +127,22 @@ export interface paths {
         };
         /** A delta page, a server-sent event stream or a WebSocket, as the request asks. */
         get: operations["events"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/agent-runs/{run}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["export"];
         put?: never;
         post?: never;
         delete?: never;
@@ -499,6 +532,23 @@ export interface paths {
         put?: never;
         /** The agent's own hook JSON in, and its own answer format out. */
         post: operations["hook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/import": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** One trace file as it is on disk. */
+        post: operations["import"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1352,6 +1402,17 @@ export interface components {
             reason?: string | null;
             rule_id?: string | null;
             would_block: boolean;
+        };
+        ImportReceipt: {
+            /** @description What was left out, each with the file, the line and the cause. Reading stops at the tenth. */
+            problems: string[];
+            projectId: components["schemas"]["Project"];
+            /**
+             * Format: int64
+             * @description How many were read, repeats of what was already stored included.
+             */
+            records: number;
+            runIds: components["schemas"]["RunId"][];
         };
         InboxItem: {
             agent?: components["schemas"]["Name"] | null;
@@ -2210,6 +2271,7 @@ export type GraphEdgeKind = components['schemas']['GraphEdgeKind'];
 export type GraphNode = components['schemas']['GraphNode'];
 export type GraphNodeKind = components['schemas']['GraphNodeKind'];
 export type HookDecision = components['schemas']['HookDecision'];
+export type ImportReceipt = components['schemas']['ImportReceipt'];
 export type InboxItem = components['schemas']['InboxItem'];
 export type LatencyHeatmap = components['schemas']['LatencyHeatmap'];
 export type Lease = components['schemas']['Lease'];
@@ -2298,6 +2360,28 @@ export type WorkClass = components['schemas']['WorkClass'];
 export type WorkRow = components['schemas']['WorkRow'];
 export type $defs = Record<string, never>;
 export interface operations {
+    feed: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+                runId?: components["schemas"]["RunId"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": string;
+                };
+            };
+        };
+    };
     agent_activity: {
         parameters: {
             query?: {
@@ -2523,6 +2607,43 @@ export interface operations {
                 };
             };
             410: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export: {
+        parameters: {
+            query: {
+                projectId?: components["schemas"]["Project"];
+                format: "html" | "markdown" | "otlp" | "otlp-lines" | "bundle";
+                /** @description `false` leaves out all text but names. For `html` and `markdown`. */
+                payloads?: boolean;
+                /** @description The most bytes of `markdown`: 16,000 by default, and at least 2,000. */
+                budget?: number;
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The file */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            400: {
                 headers: {
                     [name: string]: unknown;
                 };
@@ -3240,6 +3361,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": unknown;
+                };
+            };
+        };
+    };
+    import: {
+        parameters: {
+            query?: {
+                /** @description The file's name, for messages. The server never opens it. */
+                file?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/octet-stream": string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ImportReceipt"];
+                };
+            };
+            400: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
                 };
             };
         };

@@ -4,7 +4,7 @@ mod breakdown;
 mod critical_path;
 mod findings;
 mod outline;
-mod phrases;
+pub mod phrases;
 mod tool_links;
 
 use foldhash::HashMap;

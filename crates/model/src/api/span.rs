@@ -121,6 +121,7 @@ pub struct SpanCost {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PayloadRef {
+    #[serde(deserialize_with = "payload_id")]
     pub payload_id: SpanId,
     pub content_type: ContentType,
     pub byte_size: u64,
@@ -246,4 +247,9 @@ pub struct ObservationSummary {
     /// Such as "span start", "span" or "log record".
     pub source: String,
     pub received_at: Timestamp,
+}
+
+/// It is made from a span's id, and unlike one it can be zero.
+fn payload_id<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<SpanId, D::Error> {
+    u64::from_str_radix(&String::deserialize(deserializer)?, 16).map(SpanId).map_err(serde::de::Error::custom)
 }

@@ -27,9 +27,9 @@ pub struct Ingested {
 }
 
 /// Redacted records. A coding agent's still have to follow the routes to their session.
-struct Prepared {
-    appends: Vec<Append>,
-    routed: Vec<(Route, Observation)>,
+pub(super) struct Prepared {
+    pub appends: Vec<Append>,
+    pub routed: Vec<(Route, Observation)>,
 }
 
 impl Pipeline {
@@ -74,7 +74,7 @@ impl Pipeline {
         if over_limit.count > 0 { Err(Failure::TooLarge(over_limit.first_reason)) } else { Ok(run) }
     }
 
-    fn prepare(&self, project: &Project, mut records: Vec<(Option<RunId>, Observation)>) -> Prepared {
+    pub(super) fn prepare(&self, project: &Project, mut records: Vec<(Option<RunId>, Observation)>) -> Prepared {
         self.scrubber.scrub(records.iter_mut().map(|(_, observation)| observation));
         let mut routed = Vec::new();
         let unrouted = records.into_iter().filter_map(|(trace, mut observation)| {

@@ -5,6 +5,8 @@
 
 mod adoption;
 mod ingest;
+mod recent;
+mod restore;
 mod slot;
 mod upkeep;
 mod writer;
@@ -46,6 +48,7 @@ pub struct Pipeline {
     deriving: Mutex<upkeep::Backlog>,
     /// Shared while records follow the routes, and exclusive while a route is added.
     routing: tokio::sync::RwLock<()>,
+    recent: Mutex<recent::Recent>,
     jobs: mpsc::Sender<writer::Job>,
     /// One permit for each KiB that may wait for the writer.
     queue: Arc<Semaphore>,
@@ -77,6 +80,7 @@ impl Pipeline {
             behind: Mutex::default(),
             deriving: Mutex::default(),
             routing: Default::default(),
+            recent: Mutex::default(),
             jobs,
             queue: Arc::new(Semaphore::new(limits.max_queue_bytes.max(2 * limits.max_request_bytes + (1 << 20)) >> 10)),
             decoders: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),

@@ -89,7 +89,9 @@ impl Pipeline {
                 match result {
                     Appended::At(first) => {
                         let slot = self.slot(&append.key);
+                        let received_at = append.commit.received_at;
                         slot.deliver(first, append.commit);
+                        self.note_recent(&append.key, received_at);
                         self.behind.lock().insert(append.key, slot.clone());
                         written.slots.push(slot);
                     }

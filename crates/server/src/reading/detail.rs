@@ -24,7 +24,10 @@ const ERROR_BYTES: usize = 256 << 10;
 const SEVERITIES: [&str; 6] = ["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"];
 
 pub fn detail(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<SpanDetail> {
-    let evidence = Evidence::load(pipeline, slot, span_id)?;
+    detail_of(pipeline, slot, &Evidence::load(pipeline, slot, span_id)?)
+}
+
+pub fn detail_of(pipeline: &Pipeline, slot: &Slot, evidence: &Evidence) -> Result<SpanDetail> {
     let (span, logs) = (evidence.span(), evidence.logs());
     let reading = span.map(conventions::read_span).unwrap_or_default();
     let failure = span.filter(|_| evidence.row.error.is_some()).and_then(|span| Failure::of(span, &reading));
@@ -32,8 +35,11 @@ pub fn detail(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<SpanD
     let origin = span.map(|span| &span.origin).or(own_log.map(|log| &log.origin));
 
     let run = pipeline.existing(slot)?;
-    let crumbs =
-        run.ancestors(span_id).take(CRUMBS).map(|row| SpanCrumb { id: row.id, label: row.label, kind: row.kind });
+    let crumbs = run.ancestors(evidence.row.id).take(CRUMBS).map(|row| SpanCrumb {
+        id: row.id,
+        label: row.label,
+        kind: row.kind,
+    });
     let mut ancestors: Vec<_> = crumbs.collect();
     ancestors.reverse();
     let is_estimated = evidence.row.cost.is_some_and(|cost| cost.estimated);
@@ -77,7 +83,7 @@ pub fn detail(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<SpanD
         links: links
             .map(|link| DetailLink { run_id: link.run, span_id: link.span, attributes: attributes(&link.attributes) })
             .collect(),
-        observations: in_arrival_order(&evidence)
+        observations: in_arrival_order(evidence)
             .map(|(at, record)| ObservationSummary { source: source(record).into(), received_at: *at })
             .collect(),
     })
@@ -85,8 +91,11 @@ pub fn detail(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<SpanD
 
 /// Each source record as an OTLP JSON request of its own.
 pub fn raw(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<Vec<serde_json::Value>> {
-    let evidence = Evidence::load(pipeline, slot, span_id)?;
-    Ok(in_arrival_order(&evidence).map(|(_, record)| export::to_json(slot.key.id, record)).collect())
+    Ok(raw_of(&Evidence::load(pipeline, slot, span_id)?))
+}
+
+pub fn raw_of(evidence: &Evidence) -> Vec<serde_json::Value> {
+    in_arrival_order(evidence).map(|(_, record)| export::to_json(evidence.row.run_id, record)).collect()
 }
 
 fn in_arrival_order(evidence: &Evidence) -> impl Iterator<Item = &(Timestamp, Observation)> {

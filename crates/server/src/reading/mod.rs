@@ -8,11 +8,11 @@ mod search;
 mod session_row;
 
 pub use conversation::{conversation, insights};
-pub use detail::{detail, raw};
-pub use payload::{download, payload};
+pub use detail::{detail, detail_of, raw, raw_of};
+pub use payload::{download, download_of, payload, payload_of};
 use runtower_model::{
     LogRecord, Observation, SpanId, SpanRecord, Timestamp,
-    api::{Message, PayloadKind, Span, SpanKind},
+    api::{Message, Part, PayloadKind, Span, SpanKind},
 };
 use runtower_sources::{content::Content, conventions};
 pub use search::{SearchQuery, search};
@@ -23,8 +23,8 @@ use crate::{
 };
 
 /// One row and the observations behind it.
-struct Evidence {
-    row: Span,
+pub struct Evidence {
+    pub row: Span,
     /// With when each was received. The one that the row shows is first.
     observations: Vec<(Timestamp, Observation)>,
     /// For a coding session's row: what its observations come to.
@@ -32,12 +32,12 @@ struct Evidence {
 }
 
 impl Evidence {
-    fn load(pipeline: &Pipeline, slot: &Slot, span: SpanId) -> Result<Self> {
+    pub fn load(pipeline: &Pipeline, slot: &Slot, span: SpanId) -> Result<Self> {
         Self::load_all(pipeline, slot, &[span]).map(|mut all| all.remove(0))
     }
 
     /// One read for all, as neighbours share their blocks.
-    fn load_all(pipeline: &Pipeline, slot: &Slot, spans: &[SpanId]) -> Result<Vec<Self>> {
+    pub fn load_all(pipeline: &Pipeline, slot: &Slot, spans: &[SpanId]) -> Result<Vec<Self>> {
         let run = pipeline.existing(slot)?;
         let locate = |span: &SpanId| {
             let row = run.row(*span).ok_or(Failure::NotFound("span"))?;
@@ -69,7 +69,7 @@ impl Evidence {
         Ok(evidence.collect())
     }
 
-    fn span(&self) -> Option<&SpanRecord> {
+    pub fn span(&self) -> Option<&SpanRecord> {
         self.merged.as_ref().or(match self.observations.first() {
             Some((_, Observation::Span(span))) => Some(span),
             _ => None,
@@ -86,7 +86,7 @@ impl Evidence {
     }
 
     /// The span's own content, or else that of its log records.
-    fn content(&self, kind: PayloadKind) -> Content<'_> {
+    pub fn content(&self, kind: PayloadKind) -> Content<'_> {
         fn side(reading: conventions::Reading, kind: PayloadKind) -> Content {
             if kind == PayloadKind::Input { reading.input } else { reading.output }
         }
@@ -101,8 +101,23 @@ impl Evidence {
         matches!(self.row.kind, SpanKind::Model | SpanKind::Agent)
     }
 
-    fn messages(&self, kind: PayloadKind) -> Vec<Message> {
+    pub fn messages(&self, kind: PayloadKind) -> Vec<Message> {
         self.content(kind).messages(self.expects_chat()).unwrap_or_default()
+    }
+
+    /// What was asked or answered: the text of the last message that has any, or else the payload as it is.
+    pub fn words(&self, kind: PayloadKind) -> String {
+        let Some(messages) = self.content(kind).messages(self.expects_chat()) else {
+            return self.content(kind).plain(usize::MAX).1;
+        };
+        let text = |message: Message| {
+            let texts = message.parts.into_iter().filter_map(|part| match part {
+                Part::Text { text } => Some(text),
+                _ => None,
+            });
+            texts.reduce(|all, text| all + "\n" + &text)
+        };
+        messages.into_iter().rev().find_map(text).unwrap_or_default()
     }
 
     /// What a call was sent and what it answered: the start of the next call's input, if nothing changed.

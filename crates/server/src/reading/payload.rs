@@ -21,7 +21,18 @@ pub fn payload(
     kind: PayloadKind,
     from: usize,
 ) -> Result<PayloadResponse> {
-    let evidence = Evidence::load(pipeline, slot, span_id)?;
+    payload_of(pipeline, slot, (&Evidence::load(pipeline, slot, span_id)?, &[]), kind, from)
+}
+
+/// The previous call is looked for among `neighbours` before it is loaded.
+pub fn payload_of(
+    pipeline: &Pipeline,
+    slot: &Slot,
+    (evidence, neighbours): (&Evidence, &[Evidence]),
+    kind: PayloadKind,
+    from: usize,
+) -> Result<PayloadResponse> {
+    let span_id = evidence.row.id;
     let reference = if kind == PayloadKind::Input { evidence.row.input_ref } else { evidence.row.output_ref };
     let reference = reference.ok_or(Failure::NoPayload)?;
     let expects_documents = evidence.row.kind == SpanKind::Retrieval && kind == PayloadKind::Output;
@@ -34,8 +45,11 @@ pub fn payload(
         PayloadContent::Messages(messages) => {
             let analysis = pipeline.analysis(slot)?;
             if let Some(previous) = analysis.previous_call(span_id).filter(|_| kind == PayloadKind::Input) {
-                unchanged =
-                    Some(unchanged_messages(&Evidence::load(pipeline, slot, previous)?.exchange(), messages) as u32);
+                let exchange = match neighbours.iter().find(|neighbour| neighbour.row.id == previous) {
+                    Some(previous) => previous.exchange(),
+                    None => Evidence::load(pipeline, slot, previous)?.exchange(),
+                };
+                unchanged = Some(unchanged_messages(&exchange, messages) as u32);
             }
             analysis.tool_links.link(span_id, kind, messages);
             message_count = Some(messages.len() as u32);
@@ -76,7 +90,10 @@ pub fn payload(
 
 /// The payload as it was sent, if it was sent as one value, and else its messages.
 pub fn download(pipeline: &Pipeline, slot: &Slot, span_id: SpanId, kind: PayloadKind) -> Result<(ContentType, String)> {
-    let evidence = Evidence::load(pipeline, slot, span_id)?;
+    download_of(&Evidence::load(pipeline, slot, span_id)?, kind)
+}
+
+pub fn download_of(evidence: &Evidence, kind: PayloadKind) -> Result<(ContentType, String)> {
     let content = Some(evidence.content(kind)).filter(|content| !content.is_empty()).ok_or(Failure::NoPayload)?;
     let is_one_value = matches!(&content, Content(fragments) if fragments.len() == 1);
     Ok(match content.messages(true).filter(|_| !is_one_value) {

@@ -6,6 +6,8 @@ mod body;
 mod coding_agents;
 mod commands;
 mod correlation;
+mod devtools;
+mod files;
 pub mod otlp;
 mod page;
 mod run;
@@ -88,6 +90,9 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(agents::agent_view))
         .routes(routes!(agents::agent_activity))
         .routes(routes!(agents::agent_steps))
+        .routes(routes!(files::export))
+        .routes(routes!(files::import))
+        .routes(routes!(devtools::feed))
         .routes(routes!(stream::events))
         .routes(routes!(stream::changes))
         .routes(routes!(span::span_detail))

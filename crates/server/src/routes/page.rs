@@ -15,7 +15,7 @@ use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::{State, otlp::Protocol};
-use crate::failure::Failure;
+use crate::{Settings, failure::Failure};
 
 #[derive(rust_embed::Embed)]
 #[folder = "$OUT_DIR/web"]
@@ -34,12 +34,7 @@ pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> 
         return protocol.map_or_else(|| failure.clone().into_response(), |protocol| protocol.refuse(&failure));
     }
     let name = if PAGES.contains(&asked.split('/').next().unwrap_or_default()) { "index.html" } else { asked };
-    let stays_inside = Path::new(name).components().all(|step| matches!(step, Component::Normal(_)));
-    let file = match &app.settings.web_dir {
-        Some(folder) => stays_inside.then(|| std::fs::read(folder.join(name)).ok()).flatten().map(Bytes::from),
-        None => Embedded::get(name).map(|file| Bytes::from_owner(file.data)),
-    };
-    let Some(file) = file else { return Failure::NotFound("path").into_response() };
+    let Some(file) = file(&app.settings, name) else { return Failure::NotFound("path").into_response() };
 
     let media_type = mime_guess::from_path(name).first_or_octet_stream();
     // The bundler puts a hash of its content in each asset's name.
@@ -61,6 +56,14 @@ pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> 
         (header::VARY, "accept-encoding"),
     ];
     (headers, is_compressed.then_some([(header::CONTENT_ENCODING, "gzip")]), body).into_response()
+}
+
+pub fn file(settings: &Settings, name: &str) -> Option<Bytes> {
+    let stays_inside = Path::new(name).components().all(|step| matches!(step, Component::Normal(_)));
+    match &settings.web_dir {
+        Some(folder) => stays_inside.then(|| std::fs::read(folder.join(name)).ok()).flatten().map(Bytes::from),
+        None => Embedded::get(name).map(|file| Bytes::from_owner(file.data)),
+    }
 }
 
 fn gzip(file: &[u8]) -> Bytes {

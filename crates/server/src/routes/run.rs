@@ -14,8 +14,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{InProject, OpenRun, RunPath, State, page_size, stream::Cursor};
 use crate::{
+    App,
+    access::Reader,
     control,
     failure::{Failure, Result},
+    pipeline::Slot,
     reading,
 };
 
@@ -60,26 +63,27 @@ pub async fn snapshot(
 ) -> Result<Response> {
     let is_compact = query.encoding == Some(SnapshotEncoding::Compact);
     let shared = app.0.clone();
-    let answer = app.pipeline.blocking(move |pipeline| {
-        let run = pipeline.existing(&slot)?;
-        let (rows, approvals) = (run.rows(), run.approvals().cloned().collect());
-        let capabilities = control::capabilities(&shared, &run, reader);
-        drop(run);
-        let snapshot = RunSnapshot {
-            schema_version: SCHEMA_VERSION,
-            server_time: Timestamp::now(),
-            run: AgentRun { capabilities, ..AgentRun::clone(&rows.summary) },
-            spans: if is_compact { Vec::new() } else { rows.objects() },
-            columns: is_compact.then(|| rows.columns()),
-            approvals,
-            snapshot_version: rows.sequence,
-            latest_contiguous_sequence: rows.sequence,
-            resume_cursor: Cursor::new(pipeline, &slot, rows.sequence).to_string(),
-            redaction_version: pipeline.rules(),
-        };
-        Ok(Json(snapshot).into_response())
-    });
-    answer.await
+    app.pipeline.blocking(move |_| Ok(Json(snapshot_of(&shared, &slot, reader, is_compact)?).into_response())).await
+}
+
+pub fn snapshot_of(app: &App, slot: &Slot, reader: Reader, is_compact: bool) -> Result<RunSnapshot> {
+    let pipeline = &*app.pipeline;
+    let run = pipeline.existing(slot)?;
+    let (rows, approvals) = (run.rows(), run.approvals().cloned().collect());
+    let capabilities = control::capabilities(app, &run, reader);
+    drop(run);
+    Ok(RunSnapshot {
+        schema_version: SCHEMA_VERSION,
+        server_time: Timestamp::now(),
+        run: AgentRun { capabilities, ..AgentRun::clone(&rows.summary) },
+        spans: if is_compact { Vec::new() } else { rows.objects() },
+        columns: is_compact.then(|| rows.columns()),
+        approvals,
+        snapshot_version: rows.sequence,
+        latest_contiguous_sequence: rows.sequence,
+        resume_cursor: Cursor::new(pipeline, slot, rows.sequence).to_string(),
+        redaction_version: pipeline.rules(),
+    })
 }
 
 #[utoipa::path(get, path = "/api/v1/agent-runs/{run}/insights", params(RunPath, InProject), responses((status = OK, body = RunInsights)))]

@@ -229,7 +229,7 @@ fn parse<'a, T: Deserialize<'a>>(record: Json<'a>, max_depth: usize) -> Result<T
 }
 
 /// The parser quotes the offending value, which could be a secret or megabytes long.
-fn cause(error: &serde_json::Error) -> String {
+pub fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     match (message.find('"'), message.rfind('"')) {
         (Some(open), Some(close)) if open < close => format!("{}{}", message[..open].trim_end(), &message[close + 1..]),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub use answer::{status_body, success_body};
 use bytes::Bytes;
 use foldhash::HashMap;
+pub(crate) use json::cause;
 use runtower_model::{LogRecord, Observation, Origin, RunId, SpanId, SpanRecord};
 use xxhash_rust::xxh3::Xxh3;
 

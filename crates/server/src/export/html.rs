@@ -1,0 +1,119 @@
+//! The run page as one file: the page itself, then the answers that it would have asked the server for.
+//!
+//! Answers are gzipped and in base64, so nothing in a span can be taken for markup. The run's are in the part `run`,
+//! and each hundred rows' in a part of their own, which the page unpacks only when one of them is opened.
+
+use std::io::{self, Write};
+
+use base64::{prelude::BASE64_STANDARD, write::EncoderWriter};
+use flate2::{Compression, write::GzEncoder};
+use runtower_engine::agents::graph_of;
+use runtower_model::{
+    SpanId,
+    api::{PayloadKind, RunCapabilities, RunSnapshot},
+};
+use serde::Serialize;
+
+use super::{Export, without_payloads};
+use crate::{
+    failure::Failure,
+    pipeline::Pipeline,
+    reading::{self, Evidence},
+};
+
+/// web/src/export/answers.ts has the same number.
+const ROWS_PER_PART: usize = 100;
+const STEPS_PER_PAGE: usize = 25;
+
+/// One JSON object, keyed by a request's path under the run, with its `kind` and `cursor`.
+#[derive(Default)]
+struct Answers(Vec<u8>);
+
+pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> io::Result<()> {
+    let (slot, mut snapshot) = (&*export.slot, export.snapshot.clone());
+    snapshot.run.capabilities = RunCapabilities { can_read_payloads: export.has_payloads, ..Default::default() };
+    let spans = row_ids(&snapshot);
+    output.write_all(export.viewer.as_deref().unwrap_or_default())?;
+
+    let mut run = Answers::default();
+    run.add("", &snapshot)?;
+    run.add("/insights", &export.insights(pipeline)?)?;
+    run.add("/critical-path", &pipeline.analysis(slot)?.critical_path(spans.iter().copied()))?;
+    run.add("/graph", &pipeline.existing(slot).map(|run| graph_of(run.key(), &run.sheet()))?)?;
+    run.write("run", output)?;
+    if export.has_payloads {
+        write_conversation(export, pipeline, output)?;
+    }
+    for (number, spans) in spans.chunks(ROWS_PER_PART).enumerate() {
+        // The run may have moved on, and a log record's row given way to its span's.
+        let run = pipeline.existing(slot)?;
+        let spans: Vec<SpanId> = spans.iter().copied().filter(|span| run.has_row(*span)).collect();
+        drop(run);
+        let (rows, mut answers) = (Evidence::load_all(pipeline, slot, &spans)?, Answers::default());
+        rows.iter().try_for_each(|row| answers.add_row(export, pipeline, (row, &rows)))?;
+        answers.write(&format!("rows {number}"), output)?;
+    }
+    Ok(())
+}
+
+fn write_conversation(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> io::Result<()> {
+    let mut after = None;
+    loop {
+        let page = reading::conversation(pipeline, &export.slot, after, STEPS_PER_PAGE)?;
+        let key = after.map_or("/conversation".into(), |cursor| format!("/conversation?cursor={cursor}"));
+        let mut answers = Answers::default();
+        answers.add(&key, &page)?;
+        answers.write(&key, output)?;
+        after = page.next_cursor.and_then(|cursor| cursor.parse().ok());
+        if after.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+fn row_ids(snapshot: &RunSnapshot) -> Vec<SpanId> {
+    let ids = snapshot.columns.iter().flat_map(|columns| columns.ids.as_bytes().chunks(16));
+    ids.filter_map(|id| str::from_utf8(id).ok()?.parse().ok()).collect()
+}
+
+impl Answers {
+    fn add(&mut self, key: &str, answer: &impl Serialize) -> io::Result<()> {
+        let separator = if self.0.is_empty() { "" } else { "," };
+        write!(self.0, "{separator}\"{key}\":")?;
+        Ok(serde_json::to_writer(&mut self.0, answer)?)
+    }
+
+    fn add_row(&mut self, export: &Export, pipeline: &Pipeline, rows: (&Evidence, &[Evidence])) -> io::Result<()> {
+        let (evidence, path) = (rows.0, format!("/spans/{}", rows.0.row.id));
+        let mut detail = reading::detail_of(pipeline, &export.slot, evidence)?;
+        if !export.has_payloads {
+            without_payloads::detail(&mut detail);
+            return self.add(&path, &detail);
+        }
+        self.add(&path, &detail)?;
+        self.add(&format!("{path}/raw"), &reading::raw_of(evidence))?;
+        for (kind, side) in [(PayloadKind::Input, "input"), (PayloadKind::Output, "output")] {
+            let mut next = Some(0);
+            while let Some(from) = next {
+                let page = match reading::payload_of(pipeline, &export.slot, rows, kind, from) {
+                    Err(Failure::NoPayload) => break,
+                    page => page?,
+                };
+                let cursor = if from > 0 { format!("&cursor={from}") } else { String::new() };
+                self.add(&format!("{path}/payload?kind={side}{cursor}"), &page)?;
+                next = page.next_cursor.and_then(|cursor| cursor.parse().ok());
+            }
+            if let Ok((media_type, text)) = reading::download_of(evidence, kind) {
+                self.add(&format!("{path}/payload/download?kind={side}"), &(media_type, text))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(self, part: &str, output: &mut impl Write) -> io::Result<()> {
+        write!(output, r#"<script type="text/plain" id="{part}">"#)?;
+        let mut gzip = GzEncoder::new(EncoderWriter::new(&mut *output, &BASE64_STANDARD), Compression::new(4));
+        [b"{", &self.0[..], b"}"].into_iter().try_for_each(|bytes| gzip.write_all(bytes))?;
+        gzip.finish()?.finish()?.write_all(b"</script>\n")
+    }
+}

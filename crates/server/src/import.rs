@@ -1,0 +1,214 @@
+//! One trace file, from bytes to stored. What can be read is kept, and the rest is reported by line.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use bytes::Bytes;
+use runtower_model::{Commit, ControlRecord, Observation, Project, RunId, RunKey, Timestamp, api::ApprovalStatus};
+use runtower_sources::{
+    files::{Piece, Problem, TraceFile, bundle::Heading},
+    otlp::Rejections,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    failure::{Failure, Result},
+    pipeline::{Admission, Pipeline, Slot},
+};
+
+const RECORDS_PER_STEP: usize = 1_000;
+const MOST_PROBLEMS: usize = 10;
+const IMPORTED: &str = " (imported)";
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImportReceipt {
+    pub project_id: Project,
+    #[schema(value_type = Vec<RunId>)]
+    pub run_ids: BTreeSet<RunId>,
+    /// How many were read, repeats of what was already stored included.
+    pub records: u64,
+    /// What was left out, each with the file, the line and the cause. Reading stops at the tenth.
+    pub problems: Vec<String>,
+}
+
+struct Import {
+    pipeline: Arc<Pipeline>,
+    admission: Arc<Admission>,
+    receipt: ImportReceipt,
+    problems: Vec<Problem>,
+    records: Vec<(Option<RunId>, Observation)>,
+    bundle: Option<Bundle>,
+}
+
+struct Bundle {
+    slot: Arc<Slot>,
+    heading: Heading,
+    /// How many observations the run had before.
+    held: u64,
+    read: u64,
+    commits: Vec<Commit>,
+}
+
+pub async fn import_file(
+    pipeline: Arc<Pipeline>,
+    project_id: Project,
+    name: String,
+    file: Bytes,
+    admission: Admission,
+) -> Result<ImportReceipt> {
+    let refusal = |problems: &[Problem]| match problems.iter().find(|problem| problem.is_over_limit) {
+        Some(problem) => Failure::TooLarge(problem.in_file(&name)),
+        None => Failure::Invalid(problems[0].in_file(&name)),
+    };
+    let limits = pipeline.limits;
+    let opened =
+        pipeline.compute(false, move |_| Ok(TraceFile::open(file, limits.max_request_bytes, limits.max_json_depth)));
+    let mut file = Some(opened.await?.map_err(|problem| refusal(&[problem]))?);
+    let receipt = ImportReceipt { project_id, ..ImportReceipt::default() };
+    let (problems, records, bundle) = Default::default();
+    let mut import = Import { pipeline, admission: Arc::new(admission), receipt, problems, records, bundle };
+    while let Some(open) = file.filter(|_| import.problems.len() < MOST_PROBLEMS) {
+        let pieces;
+        (pieces, file) = import.pipeline.compute(false, |_| Ok(read_some(open))).await?;
+        for piece in pieces {
+            match piece {
+                _ if import.problems.len() >= MOST_PROBLEMS => break,
+                Ok((line, piece)) => import.take(line, piece).await?,
+                Err(problem) => import.problems.push(problem),
+            }
+        }
+        import.store().await?;
+    }
+    import.end_bundle().await?;
+
+    let Import { receipt, mut problems, .. } = import;
+    if problems.len() >= MOST_PROBLEMS {
+        problems.push(Problem::at(None, "the rest was not read"));
+    }
+    match (receipt.records, problems.len()) {
+        (0, 0) => Err(Failure::Unsupported(format!("{name}: it holds no span or log record (metrics are not stored)"))),
+        (0, _) => Err(refusal(&problems)),
+        _ => Ok(ImportReceipt { problems: problems.iter().map(|problem| problem.in_file(&name)).collect(), ..receipt }),
+    }
+}
+
+/// Gives the file back if there is more of it.
+#[expect(clippy::type_complexity, reason = "it is what `next_piece` gives, gathered")]
+fn read_some(mut file: TraceFile) -> (Vec<Result<(Option<u64>, Piece), Problem>>, Option<TraceFile>) {
+    let (mut pieces, mut records) = (Vec::new(), 0);
+    while records < RECORDS_PER_STEP {
+        let Some(piece) = file.next_piece().transpose() else { return (pieces, None) };
+        let is_final = piece.as_ref().is_err_and(|problem| problem.is_final);
+        records += if let Ok((_, Piece::Records(batch))) = &piece { batch.records.len().max(1) } else { 1 };
+        pieces.push(piece);
+        if is_final {
+            return (pieces, None);
+        }
+    }
+    (pieces, Some(file))
+}
+
+impl Import {
+    async fn take(&mut self, line: Option<u64>, piece: Piece) -> Result<()> {
+        match (piece, &mut self.bundle) {
+            (Piece::Records(batch), _) => {
+                self.receipt.records += batch.records.len() as u64;
+                self.records.extend(batch.records);
+                self.note(line, batch.rejections);
+            }
+            (Piece::Bundle(heading), _) => {
+                self.end_bundle().await?;
+                self.bundle = Some(self.begin_bundle(heading).await?);
+            }
+            (Piece::Bundled(at, observation), Some(bundle)) => {
+                self.receipt.records += 1;
+                bundle.add(at, observation);
+            }
+            (Piece::Bundled(..), None) => self.problems.push(Problem::at(line, "the bundle's first line is missing")),
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, line: Option<u64>, Rejections { count, first_reason }: Rejections) {
+        let others = if count > 1 { format!(" ({count} records were left out)") } else { String::new() };
+        self.problems.extend((count > 0).then(|| Problem::at(line, first_reason + &others)));
+    }
+
+    async fn store(&mut self) -> Result<()> {
+        let (project, records) = (self.receipt.project_id.clone(), std::mem::take(&mut self.records));
+        let (runs, rejections) = self.pipeline.import(project, records, self.admission.clone()).await?;
+        self.receipt.run_ids.extend(runs);
+        self.note(None, rejections);
+        if let Some(bundle) = &mut self.bundle {
+            let commits = std::mem::take(&mut bundle.commits);
+            let rejections = self.pipeline.restore(bundle.slot.key.clone(), commits, self.admission.clone()).await?;
+            self.note(None, rejections);
+        }
+        Ok(())
+    }
+
+    async fn begin_bundle(&mut self, heading: Heading) -> Result<Bundle> {
+        let key = RunKey { project: self.receipt.project_id.clone(), id: heading.run_id };
+        let slot = match self.pipeline.find(key.id, Some(key.project.clone())).await {
+            Err(Failure::NotFound(_)) => self.pipeline.slot(&key),
+            found => found?,
+        };
+        self.receipt.run_ids.insert(slot.key.id);
+        self.pipeline
+            .blocking(move |pipeline| {
+                let held = pipeline.folded(&slot)?.observations().into();
+                Ok(Bundle { slot, heading, held, read: 0, commits: Vec::new() })
+            })
+            .await
+    }
+
+    async fn end_bundle(&mut self) -> Result<()> {
+        self.store().await?;
+        let Some(Bundle { slot, heading, held, read, .. }) = self.bundle.take() else { return Ok(()) };
+        if read < heading.observations {
+            let cause = format!("the bundle has {read} of its {} records", heading.observations);
+            self.problems.push(Problem::at(None, cause));
+        }
+        if held > 0 || read == 0 {
+            return Ok(());
+        }
+        // No agent waits here for an approval that was pending there.
+        let _turn = slot.turn.lock().await;
+        let cancellations = self.pipeline.read(&slot, |run| {
+            let pending = run.approvals().filter(|approval| approval.status == ApprovalStatus::Pending);
+            let cancel = pending.map(|approval| ControlRecord::ApprovalResolved {
+                id: approval.id.clone(),
+                status: ApprovalStatus::Cancelled,
+                reason: Some("It was still pending when the run was exported.".into()),
+                command: None,
+            });
+            Ok(cancel.collect())
+        });
+        self.pipeline.append_control([(slot.key.clone(), cancellations.await?)]).await
+    }
+}
+
+impl Bundle {
+    /// Any sender may import, so a file must never decide, stop or retry anything in a run that is already here, and
+    /// a command that it tells of is marked as its word.
+    fn add(&mut self, received_at: Timestamp, mut observation: Observation) {
+        self.read += 1;
+        if self.held >= self.heading.observations && self.held > 0 {
+            return;
+        }
+        match &mut observation {
+            Observation::Control(_) if self.held > 0 => return,
+            Observation::Control(
+                ControlRecord::ApprovalResolved { command: Some(command), .. }
+                | ControlRecord::StopRequested { command, .. }
+                | ControlRecord::RetryRequested { command, .. },
+            ) if !command.by.ends_with(IMPORTED) => command.by += IMPORTED,
+            _ => {}
+        }
+        match self.commits.last_mut().filter(|commit| commit.received_at == received_at) {
+            Some(commit) => commit.observations.push(observation),
+            None => self.commits.push(Commit { received_at, observations: vec![observation] }),
+        }
+    }
+}
