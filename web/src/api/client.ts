@@ -1,5 +1,6 @@
 import { record } from "../diagnostics/metrics";
 import { readBearer, writeBearer } from "./bearer";
+import { savedRun } from "./saved-run";
 
 export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
 
@@ -8,6 +9,10 @@ export interface RequestOptions {
   readonly signal?: AbortSignal;
   readonly method?: "GET" | "POST";
   readonly body?: unknown;
+  /** Sent as it is, in place of `body`. */
+  readonly file?: Blob;
+  /** Where what is sent belongs. */
+  readonly project?: string;
   readonly keepalive?: boolean;
 }
 
@@ -44,16 +49,18 @@ export async function request(path: string, options: RequestOptions = {}): Promi
   const headers: Record<string, string> = {};
   if (bearer !== null) headers.Authorization = `Bearer ${bearer}`;
   if (options.body !== undefined) headers["Content-Type"] = "application/json";
+  if (options.project !== undefined) headers["x-runtower-project"] = options.project;
   let response: Response;
   try {
-    response = await fetch(apiPath(path, options.query), {
-      method: options.method,
-      headers,
-      body: options.body === undefined ? undefined : JSON.stringify(options.body),
-      signal: options.signal,
-      keepalive: options.keepalive,
-      cache: "no-store",
-    });
+    response = await (savedRun?.answer(path, options.query ?? {}) ??
+      fetch(apiPath(path, options.query), {
+        method: options.method,
+        headers,
+        body: options.body === undefined ? options.file : JSON.stringify(options.body),
+        signal: options.signal,
+        keepalive: options.keepalive,
+        cache: "no-store",
+      }));
   } catch {
     options.signal?.throwIfAborted();
     throw new ApiError(0, "UNREACHABLE", "The server cannot be reached.");
@@ -84,6 +91,16 @@ export function queryString(query: Query): string {
 /** The API path of a run, or of something under it. */
 export function runPath(runId: string, rest = ""): string {
   return `/agent-runs/${encodeURIComponent(runId)}${rest}`;
+}
+
+/** A plain link could not carry the bearer, so a file is fetched and then saved from memory. */
+export function saveFile(content: Blob, name: string): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  link.download = name;
+  link.click();
+  // Some browsers read the blob only after the click has returned.
+  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
 }
 
 export function errorMessage(error: unknown): string {

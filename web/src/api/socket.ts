@@ -1,5 +1,6 @@
 import { backoffMs } from "./backoff";
 import { readBearer } from "./bearer";
+import { savedRun } from "./saved-run";
 
 /** The server sends a frame at least every five seconds, so a longer silence is a dead connection. */
 const SILENCE_LIMIT_MS = 15_000;
@@ -24,6 +25,8 @@ export class ReconnectingSocket {
   private readonly listening = new AbortController();
 
   constructor(private readonly options: SocketOptions) {
+    // An exported file has no server, and never changes.
+    if (savedRun !== undefined) this.listening.abort();
     const { signal } = this.listening;
     const followVisibility = (): void => {
       this.reconnect();

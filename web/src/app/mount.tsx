@@ -1,5 +1,6 @@
 import { createRoot } from "react-dom/client";
 import { startReporting } from "../diagnostics/reporting";
+import { DropTarget } from "../import/DropTarget";
 import { App } from "./App";
 import { followTheme } from "./theme";
 
@@ -7,6 +8,9 @@ export function mount(signedIn: boolean, signInProblem: string | undefined): voi
   followTheme();
   if (signedIn) startReporting();
   createRoot(document.getElementById("root") as HTMLElement).render(
-    <App signedIn={signedIn} signInProblem={signInProblem} />,
+    <>
+      <App signedIn={signedIn} signInProblem={signInProblem} />
+      {signedIn && <DropTarget />}
+    </>,
   );
 }

@@ -1,5 +1,6 @@
 import { type ComponentProps, type MouseEvent, type ReactElement, useMemo, useSyncExternalStore } from "react";
 import { queryString } from "../api/client";
+import { savedRun } from "../api/saved-run";
 
 export interface Address {
   readonly path: string;
@@ -11,7 +12,7 @@ const listeners = new Set<() => void>();
 export function useAddress(): Address {
   const href = useSyncExternalStore(subscribe, () => location.pathname + location.search);
   return useMemo(() => {
-    const url = new URL(href, location.origin);
+    const url = new URL(href, location.href);
     return { path: url.pathname, query: url.searchParams };
   }, [href]);
 }
@@ -30,6 +31,7 @@ export function replaceQuery(changes: Readonly<Record<string, string | undefined
 }
 
 export function runHref(runId: string, query: { span?: string; tab?: string; projectId?: string } = {}): string {
+  if (runId === savedRun?.runId) return location.pathname + queryString(query);
   return `/runs/${encodeURIComponent(runId)}${queryString(query)}`;
 }
 
@@ -41,6 +43,8 @@ export function Link({ href, onClick, ...rest }: ComponentProps<"a"> & { href: s
     event.preventDefault();
     navigate(href);
   };
+  // An exported file has no other page to lead to.
+  if (savedRun !== undefined && !href.startsWith(location.pathname)) return <span>{rest.children}</span>;
   return <a href={href} onClick={follow} {...rest} />;
 }
 

@@ -2,6 +2,7 @@ import { Table2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { getJson } from "../api/client";
 import type { RunActivity } from "../api/schema.gen";
+import { ImportButton } from "../import/ImportButton";
 import { IconButton } from "../ui/Button";
 import { formatCount } from "../ui/format";
 import { LoadFailure } from "../ui/Notice";
@@ -62,6 +63,7 @@ export function ActivityHeader({ filters, projects, version, isStale }: Activity
             <ValueFilter label="Project" name="projectId" values={projects} filters={filters} />
           )}
           <TimeMenu filters={filters} />
+          <ImportButton />
         </div>
       </div>
       <div className="run-activity">

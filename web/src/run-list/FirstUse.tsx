@@ -1,6 +1,7 @@
 import { RadioTower } from "lucide-react";
 import { type ReactElement, useId, useState } from "react";
 import { useSession } from "../api/queries";
+import { ImportButton } from "../import/ImportButton";
 import { CopyButton } from "../ui/CopyButton";
 import { SkeletonLines } from "../ui/Skeleton";
 import { type Tab, Tabs, tabPanelProps } from "../ui/Tabs";
@@ -40,6 +41,9 @@ export function FirstUse({ projectId }: { projectId: string | undefined }): Reac
         code="runtower connect claude-code"
       />
       <Snippet title="No agent at hand? Watch a scripted one" code="runtower demo" />
+      <div>
+        <ImportButton label="Import a trace file" />
+      </div>
     </div>
   );
 }

@@ -1,9 +1,11 @@
 import { CircleDashed } from "lucide-react";
 import type { ReactElement } from "react";
 import { queryString } from "../api/client";
+import { savedRun } from "../api/saved-run";
 import { Link } from "../app/router";
 import { RunControls } from "../control/RunControls";
 import { relatedRunHref } from "../control/RunProgress";
+import { ExportMenu } from "../export/ExportMenu";
 import type { Connection } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import type { Timeline } from "../trace/timeline";
@@ -65,10 +67,12 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
               Demo
             </span>
           )}
-          <span className={`status freshness ${isLive ? "" : "quiet"}`}>
-            {isLive && <span className="live-dot" />}
-            {connection === "live" && !isLive ? "Up to date" : CONNECTION_LABELS[connection]}
-          </span>
+          {savedRun === undefined && (
+            <span className={`status freshness ${isLive ? "" : "quiet"}`}>
+              {isLive && <span className="live-dot" />}
+              {connection === "live" && !isLive ? "Up to date" : CONNECTION_LABELS[connection]}
+            </span>
+          )}
         </div>
         <div className="run-facts">
           {run.session ? (
@@ -95,7 +99,7 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
               <Link href={relatedRunHref(run, run.retry.runId)}>Retried as {run.retry.runId.slice(0, 8)}</Link>
             </span>
           )}
-          {run.sessionId && !run.session && (
+          {run.sessionId && !run.session && savedRun === undefined && (
             <span>
               <Link href={`/runs${queryString({ sessionId: run.sessionId })}`}>Runs in this session</Link>
             </span>
@@ -103,6 +107,9 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
         </div>
       </div>
       <RunFigures view={view} timeline={timeline} onJumpToError={onJumpToError} />
+      {savedRun === undefined && (
+        <ExportMenu runId={run.id} canReadPayloads={view.document.capabilities.canReadPayloads} />
+      )}
       <RunControls document={view.document} />
     </div>
   );

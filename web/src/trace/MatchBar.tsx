@@ -1,5 +1,6 @@
 import { ChevronDown, ChevronUp } from "lucide-react";
 import { type ReactElement, useEffect } from "react";
+import { savedRun } from "../api/saved-run";
 import { NO_FILTER } from "../run/matches";
 import type { TraceView } from "../run/trace-view";
 import { announce } from "../ui/announcer";
@@ -58,7 +59,7 @@ export function MatchBar({ view, inPayloads, onInPayloadsChange }: MatchBarProps
           </div>
         </>
       )}
-      {query !== "" && view.document.capabilities.canReadPayloads && (
+      {query !== "" && view.document.capabilities.canReadPayloads && savedRun === undefined && (
         <button type="button" className="link-button" onClick={() => onInPayloadsChange(!inPayloads)}>
           {inPayloads ? "Back to the tree" : "Search in payloads"}
         </button>

@@ -5,12 +5,18 @@ import { useSyncExternalStore } from "react";
 const TICK_MS = 500;
 const listeners = new Set<() => void>();
 let offsetMs = 0;
+let stoppedAtMs: number | undefined;
 let tickedAtMs = Date.now();
 let timer: ReturnType<typeof setInterval> | undefined;
 
 /** Unix milliseconds by the server's clock. */
 export function serverNow(): number {
-  return Date.now() + offsetMs;
+  return stoppedAtMs ?? Date.now() + offsetMs;
+}
+
+/** For an exported file, in which what was running must not seem to go on. */
+export function stopClock(serverTime: string): void {
+  stoppedAtMs = Date.parse(serverTime);
 }
 
 export function correctClock(serverTime: string): void {

@@ -1,6 +1,6 @@
 import { Download } from "lucide-react";
 import { type ReactElement, useState } from "react";
-import { errorMessage, type Query, request } from "../../api/client";
+import { errorMessage, type Query, request, saveFile } from "../../api/client";
 import { Button, IconButton } from "../../ui/Button";
 
 interface DownloadButtonProps {
@@ -12,19 +12,13 @@ interface DownloadButtonProps {
   readonly iconOnly?: boolean;
 }
 
-/** A plain link could not carry the bearer, so the file is fetched and then saved from memory. */
 export function DownloadButton({ path, query, fileName, label, iconOnly }: DownloadButtonProps): ReactElement {
   const [problem, setProblem] = useState<string>();
   const download = async (): Promise<void> => {
     setProblem(undefined);
     try {
       const blob = await (await request(path, { query })).blob();
-      const link = document.createElement("a");
-      link.href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
-      link.download = `${fileName}.${blob.type.includes("json") ? "json" : "txt"}`;
-      link.click();
-      // Some browsers read the blob only after the click has returned.
-      setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+      saveFile(blob, `${fileName}.${blob.type.includes("json") ? "json" : "txt"}`);
     } catch (error) {
       setProblem(errorMessage(error));
     }
