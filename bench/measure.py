@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import commands
 import ingest
 import pages
 import queries
@@ -39,6 +40,8 @@ STEPS = {
     "million": Step(partial(pages.in_browser, mode="end"), 1_000_000),
     "queries": Step(queries.queries, 1_000_000),
     "decision": Step(queries.decision, 200),
+    "commands": Step(commands.commands, 100),
+    "commands-large": Step(commands.commands, 100_000),
     "hook": Step(watching.hook, 1_000),
     "sdks": Step(watching.sdks, 0),
 }
