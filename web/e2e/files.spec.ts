@@ -113,7 +113,7 @@ test("a dropped file opens as a run, and one that cannot be read says why", asyn
   await page.getByRole("button", { name: "Import" }).click();
   const file = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
   await (await choosing).setFiles([file("trace.json", good), file("notes.txt", "\nDear diary")]);
-  const report = page.getByRole("dialog", { name: "Imported 1 run" });
+  const report = page.getByRole("dialog", { name: "Imported 1 file" });
   await expect(report).toContainText("notes.txt, line 2: this is not a JSON object");
   await expectAccessible(page, "import-report");
 });

@@ -67,10 +67,11 @@ pub struct Report {
 pub fn import(options: Options) -> Result<()> {
     let mut importer = Importer::new(options.connection.sender()?.in_project(options.project)?, &options.paths)?;
     importer.takes_trace_files = true;
-    let report = importer.send_changes(&progress_bar())?;
+    let mut report = importer.send_changes(&progress_bar())?;
     if !options.watch && report.transcripts + report.trace_files == 0 && report.unreadable.is_empty() {
         bail!("found no transcript of Claude Code, Codex or Gemini CLI there, and no trace file");
     }
+    let last_problem = report.unreadable.pop_if(|_| !options.watch);
     report.print()?;
     if let [run] = Vec::from_iter(&report.runs)[..] {
         terminal::print(&format!("{}/runs/{run}", importer.client.url))?;
@@ -78,8 +79,8 @@ pub fn import(options: Options) -> Result<()> {
     if options.watch {
         return importer.watch();
     }
-    if !report.unreadable.is_empty() {
-        bail!("not everything could be read");
+    if let Some(cause) = last_problem {
+        bail!("cannot read {cause}");
     }
     Ok(())
 }
@@ -195,8 +196,7 @@ impl Report {
     pub fn print(&self) -> Result<()> {
         self.unreadable.iter().for_each(|cause| terminal::warn(&format!("cannot read {cause}")));
         let rows = format!("{} from {}", count(self.tally.rows, "row"), count(self.transcripts, "file"));
-        let (records, runs) = (count(self.records, "record"), count(self.runs.len() as u64, "run"));
-        let records = format!("{records} of {runs} from {}", count(self.trace_files, "trace file"));
+        let records = format!("{} from {}", count(self.records, "record"), count(self.trace_files, "trace file"));
         let mut text = match (self.transcripts, self.trace_files) {
             (0, 0) => "Imported nothing.".to_owned(),
             (_, 0) => format!("Imported {rows}."),

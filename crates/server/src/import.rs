@@ -82,7 +82,8 @@ pub async fn import_file(
     }
     import.end_bundle().await?;
 
-    let Import { receipt, mut problems, .. } = import;
+    let Import { pipeline, receipt, mut problems, .. } = import;
+    let receipt = pipeline.blocking(|pipeline| with_adopters(pipeline, receipt)).await?;
     if problems.len() >= MOST_PROBLEMS {
         problems.push(Problem::at(None, "the rest was not read"));
     }
@@ -91,6 +92,14 @@ pub async fn import_file(
         (0, _) => Err(refusal(&problems)),
         _ => Ok(ImportReceipt { problems: problems.iter().map(|problem| problem.in_file(&name)).collect(), ..receipt }),
     }
+}
+
+/// A coding agent's records name traces and child sessions, which have by now become part of their session.
+fn with_adopters(pipeline: &Pipeline, receipt: ImportReceipt) -> Result<ImportReceipt> {
+    let ids = Vec::from_iter(receipt.run_ids);
+    let adopters = pipeline.store.follow_routes(Some(&receipt.project_id), &ids)?;
+    let run_ids = ids.into_iter().zip(adopters).map(|(id, adopter)| adopter.map_or(id, |key| key.id)).collect();
+    Ok(ImportReceipt { run_ids, ..receipt })
 }
 
 /// Gives the file back if there is more of it.
@@ -123,7 +132,8 @@ impl Import {
             }
             (Piece::Bundled(at, observation), Some(bundle)) => {
                 self.receipt.records += 1;
-                bundle.add(at, observation);
+                // A run received in the future would never be quiet, and so never be sealed.
+                bundle.add(at.min(Timestamp::now()), observation);
             }
             (Piece::Bundled(..), None) => self.problems.push(Problem::at(line, "the bundle's first line is missing")),
         }

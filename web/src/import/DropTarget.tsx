@@ -30,7 +30,7 @@ export function DropTarget(): ReactElement | null {
     );
   if (state.phase === "idle") return null;
   const close = (): void => importState.set({ phase: "idle" });
-  const title = state.runs.length === 0 ? "Nothing was imported" : `Imported ${plural(state.runs.length, "run")}`;
+  const title = state.files === 0 ? "Nothing was imported" : `Imported ${plural(state.files, "file")}`;
   return (
     <Modal label={title} className="dialog import-report" onClose={close}>
       <h2>{title}</h2>

@@ -6,7 +6,7 @@ import { Store } from "../ui/store";
 export type ImportState =
   | { readonly phase: "idle" }
   | { readonly phase: "sending"; readonly name: string }
-  | { readonly phase: "done"; readonly runs: readonly string[]; readonly problems: readonly string[] };
+  | { readonly phase: "done"; readonly files: number; readonly runs: readonly string[]; readonly problems: readonly string[] };
 
 /** A larger file is compressed on the way, so that more fits within the server's limit. */
 const PLAIN_BYTES = 512 << 10;
@@ -18,6 +18,7 @@ export async function sendFiles(files: readonly File[]): Promise<void> {
   const project = new URLSearchParams(location.search).get("projectId") ?? "default";
   const runs = new Set<string>();
   const problems: string[] = [];
+  let imported = 0;
   for (const file of files) {
     importState.set({ phase: "sending", name: file.name });
     try {
@@ -25,6 +26,7 @@ export async function sendFiles(files: readonly File[]): Promise<void> {
       const receipt: ImportReceipt = await (await request("/import", options)).json();
       for (const run of receipt.runIds) runs.add(runHref(run, { projectId: receipt.projectId }));
       problems.push(...receipt.problems);
+      imported += 1;
     } catch (error) {
       const cause = error instanceof ApiError ? errorMessage(error) : "it is not a file that can be read";
       problems.push(cause.startsWith(file.name) ? cause : `${file.name}: ${cause}`);
@@ -32,7 +34,7 @@ export async function sendFiles(files: readonly File[]): Promise<void> {
   }
   const [only] = runs;
   const opens = only !== undefined && runs.size === 1 && problems.length === 0;
-  importState.set(opens || files.length === 0 ? { phase: "idle" } : { phase: "done", runs: [...runs], problems });
+  importState.set(opens || files.length === 0 ? { phase: "idle" } : { phase: "done", files: imported, runs: [...runs], problems });
   if (opens) navigate(only);
 }
 

@@ -38,7 +38,7 @@ pub fn show(options: &Options) -> Result<bool> {
         return terminal::print_json(&Whole { snapshot, insights }).map(|()| true);
     }
     let (run, status) = (&snapshot.run, text::status(&snapshot.run));
-    let started = terminal::local_time(run.started_at, "%Y-%m-%d %H:%M:%S");
+    let started = terminal::local_time(run.started_at, "%Y-%m-%d %H:%M:%S %Z");
     let mut lines = vec![
         format!("{}  {}", Colour::Bold.paint(&text::line(&run.workflow_name)), status_colour(status).paint(status)),
         Colour::Dim.paint(&format!("{}, started {started}", run.id)),

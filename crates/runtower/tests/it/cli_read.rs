@@ -47,7 +47,7 @@ fn each_command_prints_text_or_json_and_no_control_character() {
         ("export latest -o nowhere/run.md", 2, "cannot write nowhere/run.md"),
         ("export latest -o - --format markdown", 0, "## Tree"),
         ("export latest -o Run.JSON", 0, "Wrote Run.JSON"),
-        ("import Run.JSON --project copy", 0, "Imported 3 records of 1 run from 1 trace file"),
+        ("import Run.JSON --project copy", 0, "Imported 3 records from 1 trace file"),
         ("completions bash", 0, "--max-cost"),
     ];
     for (arguments, code, part) in cases {
