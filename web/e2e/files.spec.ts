@@ -81,7 +81,14 @@ test("the menu saves each format, and a page without payloads says so", async ({
     trace.agent("support", { id: 1, end: null }),
     trace.model("gpt-4o", { id: 2, parent: 1, tokens: [900, 40], input: "Private words", output: "Private reply" }),
   ]);
+  await server.post(`/api/v1/control/runs/${trace.id}/approvals`, {
+    id: "a",
+    spanId: spanId(1),
+    prompt: "Private question",
+    action: { usd: 5 },
+  });
   await open(`/runs/${trace.id}`);
+  await expect(page.getByRole("button", { name: "Approve", exact: true })).toBeEnabled();
   await page.getByRole("button", { name: "Export" }).click();
   await expectAccessible(page, "export-menu");
   await page.keyboard.press("Escape");
@@ -92,6 +99,7 @@ test("the menu saves each format, and a page without payloads says so", async ({
   const requests = await openFile(page, await exportAs(page, /without payloads/), `?span=${spanId(2)}&tab=input`);
   await expect(page.getByText("This export does not include inputs and outputs.")).toBeVisible();
   await expect(page.locator("body")).not.toContainText("Private");
+  await expect(page.getByRole("button", { name: "Approve", exact: true, disabled: false })).toHaveCount(0);
   await expectAccessible(page, "exported-bare");
   expect(requests).toEqual([]);
 });

@@ -6,7 +6,12 @@ import { Store } from "../ui/store";
 export type ImportState =
   | { readonly phase: "idle" }
   | { readonly phase: "sending"; readonly name: string }
-  | { readonly phase: "done"; readonly files: number; readonly runs: readonly string[]; readonly problems: readonly string[] };
+  | {
+      readonly phase: "done";
+      readonly files: number;
+      readonly runs: readonly string[];
+      readonly problems: readonly string[];
+    };
 
 /** A larger file is compressed on the way, so that more fits within the server's limit. */
 const PLAIN_BYTES = 512 << 10;
@@ -34,7 +39,9 @@ export async function sendFiles(files: readonly File[]): Promise<void> {
   }
   const [only] = runs;
   const opens = only !== undefined && runs.size === 1 && problems.length === 0;
-  importState.set(opens || files.length === 0 ? { phase: "idle" } : { phase: "done", files: imported, runs: [...runs], problems });
+  importState.set(
+    opens || files.length === 0 ? { phase: "idle" } : { phase: "done", files: imported, runs: [...runs], problems },
+  );
   if (opens) navigate(only);
 }
 

@@ -35,10 +35,11 @@ pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> i
     let spans = row_ids(&snapshot);
     output.write_all(export.viewer.as_deref().unwrap_or_default())?;
 
+    let analysis = pipeline.analysis(slot)?;
     let mut run = Answers::default();
     run.add("", &snapshot)?;
     run.add("/insights", &export.insights(pipeline)?)?;
-    run.add("/critical-path", &pipeline.analysis(slot)?.critical_path(spans.iter().copied()))?;
+    run.add("/critical-path", &analysis.critical_path(spans.iter().copied()))?;
     run.add("/graph", &pipeline.existing(slot).map(|run| graph_of(run.key(), &run.sheet()))?)?;
     run.write("run", output)?;
     if export.has_payloads {
@@ -49,8 +50,12 @@ pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> i
         let run = pipeline.existing(slot)?;
         let spans: Vec<SpanId> = spans.iter().copied().filter(|span| run.has_row(*span)).collect();
         drop(run);
-        let (rows, mut answers) = (Evidence::load_all(pipeline, slot, &spans)?, Answers::default());
-        rows.iter().try_for_each(|row| answers.add_row(export, pipeline, (row, &rows)))?;
+        // A call's input is compared with the call before, which is cheaper to load along with it.
+        let earlier =
+            spans.iter().filter_map(|span| analysis.previous_call(*span)).filter(|call| !spans.contains(call));
+        let wanted: Vec<SpanId> = spans.iter().copied().chain(earlier).collect();
+        let (rows, mut answers) = (Evidence::load_all(pipeline, slot, &wanted)?, Answers::default());
+        rows[..spans.len()].iter().try_for_each(|row| answers.add_row(export, pipeline, (row, &rows)))?;
         answers.write(&format!("rows {number}"), output)?;
     }
     Ok(())
