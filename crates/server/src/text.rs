@@ -179,7 +179,8 @@ impl Row<'_> {
 
     pub fn line(&self) -> String {
         let (kind, figures) = (word(self.span.kind), figures(self.span));
-        format!("{}{kind} {} ({figures}) {}", self.indent(), self.name(), self.summary()).trim_end().into()
+        let figures = if figures.is_empty() { figures } else { format!(" ({figures})") };
+        format!("{}{kind} {}{figures} {}", self.indent(), self.name(), self.summary()).trim_end().into()
     }
 }
 
