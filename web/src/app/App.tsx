@@ -18,6 +18,9 @@ import { TopBar } from "./TopBar";
 const RunListPage = lazy(async () => ({ default: (await import("../run-list/RunListPage")).RunListPage }));
 const InboxPage = lazy(async () => ({ default: (await import("../approvals/InboxPage")).InboxPage }));
 const SearchPage = lazy(async () => ({ default: (await import("../search/SearchPage")).SearchPage }));
+const DirectoryPage = lazy(async () => ({ default: (await import("../agents/DirectoryPage")).DirectoryPage }));
+const ActivityPage = lazy(async () => ({ default: (await import("../agents/ActivityPage")).ActivityPage }));
+const AgentPage = lazy(async () => ({ default: (await import("../agents/AgentPage")).AgentPage }));
 
 export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProblem?: string }): ReactElement {
   const { path } = useAddress();
@@ -54,6 +57,10 @@ function Page(): ReactElement {
     );
   if (path === "/approvals") return <InboxPage />;
   if (path === "/search") return <SearchPage />;
+  if (/^\/agents\/?$/.test(path)) return <DirectoryPage />;
+  if (path === "/activity") return <ActivityPage />;
+  const agentId = agentIdIn(path);
+  if (agentId !== undefined) return <AgentPage key={agentId} agentId={agentId} />;
   const runId = runIdIn(path);
   if (runId !== undefined) return <RunPage key={`${runId} ${query.get("projectId")}`} runId={runId} />;
   return (
@@ -61,4 +68,13 @@ function Page(): ReactElement {
       <Link href="/runs">See all runs</Link>
     </EmptyState>
   );
+}
+
+function agentIdIn(path: string): string | undefined {
+  const encoded = /^\/agents\/([^/]+)\/?$/.exec(path)?.[1];
+  try {
+    return encoded && decodeURIComponent(encoded);
+  } catch {
+    return undefined;
+  }
 }

@@ -34,6 +34,9 @@ export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
           <Link href="/runs" aria-current={path.startsWith("/runs") ? "page" : undefined}>
             Runs
           </Link>
+          <Link href="/agents" aria-current={/^\/(agents|activity)/.test(path) ? "page" : undefined}>
+            Agents
+          </Link>
           <Link href="/approvals" aria-current={path === "/approvals" ? "page" : undefined}>
             Approvals {pending > 0 && <span className="pending-count figure">{pending > 99 ? "99+" : pending}</span>}
           </Link>

@@ -1,16 +1,24 @@
 import { ArrowRight } from "lucide-react";
 import { type ReactElement, useId } from "react";
 import { useSession } from "../api/queries";
+import type { InboxItem } from "../api/schema.gen";
 import { Link, runHref } from "../app/router";
 import { ExactText } from "../inspector/text/ExactText";
+import { Button } from "../ui/Button";
 import { KindIcon } from "../ui/KindIcon";
 import { projectInLink } from "../ui/project-query";
 import { Expiry } from "./Expiry";
 import type { SteadyRow } from "./use-steady-rows";
 import "./approvals.css";
 
+interface ApprovalRowsProps {
+  readonly rows: readonly SteadyRow[];
+  /** Shows the card in place. Without it, Review leads to the run's page. */
+  readonly onReview?: (item: InboxItem) => void;
+}
+
 /** A row cuts the arguments short, so it offers only Review: a decision is made on the card. */
-export function ApprovalRows({ rows }: { rows: readonly SteadyRow[] }): ReactElement {
+export function ApprovalRows({ rows, onReview }: ApprovalRowsProps): ReactElement {
   const projects = useSession()?.projects;
   const listId = useId();
   return (
@@ -33,14 +41,20 @@ export function ApprovalRows({ rows }: { rows: readonly SteadyRow[] }): ReactEle
             <ExactText text={agent && agent !== runName ? `${runName} · ${agent}` : runName} />
           </span>
           {isPending ? <Expiry at={approval.expiresAt} /> : <span className="approval-expiry closed">Closed</span>}
-          <Link
-            className="button"
-            aria-describedby={`${listId}-${index}`}
-            href={runHref(approval.runId, { span: approval.rowId, projectId: projectInLink(projectId, projects) })}
-          >
-            {isPending ? "Review" : "Open"}
-            <ArrowRight size={13} aria-hidden />
-          </Link>
+          {onReview ? (
+            <Button aria-describedby={`${listId}-${index}`} onClick={() => onReview(rows[index].item)}>
+              {isPending ? "Review" : "Open"}
+            </Button>
+          ) : (
+            <Link
+              className="button"
+              aria-describedby={`${listId}-${index}`}
+              href={runHref(approval.runId, { span: approval.rowId, projectId: projectInLink(projectId, projects) })}
+            >
+              {isPending ? "Review" : "Open"}
+              <ArrowRight size={13} aria-hidden />
+            </Link>
+          )}
         </li>
       ))}
     </ul>

@@ -2,8 +2,9 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Search } from "lucide-react";
 import { type KeyboardEvent, type ReactElement, type ReactNode, useEffect, useState } from "react";
 import { flushSync } from "react-dom";
+import { agentPath } from "../agents/agent-path";
 import { getJson } from "../api/client";
-import type { AgentRun, RunPage } from "../api/schema.gen";
+import type { AgentDirectory, AgentRun, DirectoryItem, RunPage } from "../api/schema.gen";
 import { navigate, runHref } from "../app/router";
 import { searchFor } from "../search/search-for";
 import { serverNow } from "../ui/clock";
@@ -22,6 +23,7 @@ interface Choice {
 }
 
 const RUNS_SHOWN = 6;
+const AGENTS_SHOWN = 3;
 
 export function Palette({ onClose }: { onClose: () => void }): ReactElement {
   const [text, setText] = useState("");
@@ -103,14 +105,23 @@ function useChoices(text: string): Choice[] {
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
+  const agents = useQuery({
+    queryKey: ["palette-agents", q],
+    queryFn: ({ signal }) =>
+      getJson<AgentDirectory>("/agents", { query: { q, groupByName: true, limit: AGENTS_SHOWN }, signal }),
+    enabled: q !== "",
+    gcTime: 0,
+  });
   const words = text.toLowerCase().split(/\s+/);
   const commands = allCommands()
     .filter(({ title, keysOnly }) => !keysOnly && words.every((word) => title.toLowerCase().includes(word)))
     .map(({ title, keys, run }) => ({ key: title, title, end: keys && <kbd>{keyName(keys[0])}</kbd>, run }));
   // Runs found for earlier text must not be what a quick Enter opens.
   const found = q === text && !runs.isPlaceholderData ? (runs.data?.items ?? []) : [];
+  // Agents wait for the runs above them, so that the first choice does not depend on which answer came first.
+  const named = q === text && !runs.isFetching ? (agents.data?.items ?? []) : [];
   const payloads = { key: "payloads", title: `Search payloads for “${text}”`, end: null, run: () => searchFor(text) };
-  return [...commands, ...found.map(runChoice), ...(text === "" ? [] : [payloads])];
+  return [...commands, ...found.map(runChoice), ...named.map(agentChoice), ...(text === "" ? [] : [payloads])];
 }
 
 function runChoice(run: AgentRun): Choice {
@@ -120,5 +131,15 @@ function runChoice(run: AgentRun): Choice {
     detail: `${formatTime(run.startedAt)}  ${visibleText(run.firstPrompt ?? "")}`,
     end: <Status status={runViewStatus(run, serverNow())} />,
     run: () => navigate(runHref(run.id, { projectId: run.projectId === "default" ? undefined : run.projectId })),
+  };
+}
+
+function agentChoice({ agent }: DirectoryItem): Choice {
+  return {
+    key: `agent ${agent.projectId}/${agent.id}`,
+    title: `Go to the agent ${visibleText(agent.name)}`,
+    detail: visibleText(agent.service ?? agent.connector),
+    end: null,
+    run: () => navigate(agentPath(agent.id)),
   };
 }

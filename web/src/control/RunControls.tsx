@@ -2,11 +2,10 @@ import { RotateCcw, Square } from "lucide-react";
 import { type ReactElement, useEffect, useMemo, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { useCommands } from "../commands/registry";
-import type { RunDocument } from "../run/document";
 import { Button } from "../ui/Button";
 import { Modal } from "../ui/Dialog";
 import { ConfirmButton } from "./ConfirmButton";
-import { isInFlight, submit, useLocalCommand } from "./coordinator";
+import { type Commanded, isInFlight, submit, useLocalCommand } from "./coordinator";
 import { ReasonField } from "./ReasonField";
 import { focusRunProgress } from "./RunProgress";
 
@@ -25,16 +24,24 @@ const WORDING = {
   },
 } as const;
 
+interface RunControlsProps {
+  readonly document: Commanded;
+  /** False where "the run" could mean several. */
+  readonly inPalette?: boolean;
+}
+
 /** Stop or Retry, in the header and the palette, while an agent that can honour it is connected. */
-export function RunControls({ document }: { document: RunDocument }): ReactElement {
+export function RunControls({ document, inPalette = true }: RunControlsProps): ReactElement {
   const command = useLocalCommand(document.run);
   const offered = isInFlight(command) ? undefined : offeredVerb(document);
   const [confirming, setConfirming] = useState<Verb>();
   useCommands(
     useMemo(
       () =>
-        offered ? [{ group: "Run", title: `${WORDING[offered].name} the run`, run: () => setConfirming(offered) }] : [],
-      [offered],
+        offered && inPalette
+          ? [{ group: "Run", title: `${WORDING[offered].name} the run`, run: () => setConfirming(offered) }]
+          : [],
+      [offered, inPalette],
     ),
   );
   const close = (): void => {
@@ -72,13 +79,13 @@ export function RunControls({ document }: { document: RunDocument }): ReactEleme
   );
 }
 
-function offeredVerb({ run, capabilities }: RunDocument): Verb | undefined {
+function offeredVerb({ run, capabilities }: Commanded): Verb | undefined {
   if (run.status === "running") return capabilities.canStop && !run.stop ? "stop" : undefined;
   const isRetryOnItsWay = run.retry && !run.retry.deliveredAt;
   return run.status === "failed" && capabilities.canRetry && !isRetryOnItsWay ? "retry" : undefined;
 }
 
-function obstacleTo(verb: Verb, { run }: RunDocument): string {
+function obstacleTo(verb: Verb, { run }: Commanded): string {
   if (verb === "stop" && run.status !== "running") return `The run has ${run.status}, so there is nothing to stop.`;
   if (verb === "stop" && run.stop) return "The run has already been told to stop.";
   if (verb === "retry" && run.status !== "failed") return "The run has resumed.";

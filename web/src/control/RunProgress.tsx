@@ -3,11 +3,10 @@ import { type ReactElement, useEffect } from "react";
 import type { AgentRun } from "../api/schema.gen";
 import { Link, runHref } from "../app/router";
 import { ExactText } from "../inspector/text/ExactText";
-import type { RunDocument } from "../run/document";
 import { announce } from "../ui/announcer";
 import { Button } from "../ui/Button";
 import { formatTime } from "../ui/format";
-import { type LocalCommand, submit, useLocalCommand } from "./coordinator";
+import { type Commanded, type LocalCommand, submit, useLocalCommand } from "./coordinator";
 
 interface Progress {
   readonly title: string;
@@ -22,7 +21,7 @@ export function focusRunProgress(): void {
 }
 
 /** How a stop or a retry stands, whoever asked for it. */
-export function RunProgress({ document }: { document: RunDocument }): ReactElement | null {
+export function RunProgress({ document }: { document: Commanded }): ReactElement | null {
   const { run } = document;
   const command = useLocalCommand(run);
   const progress = progressOf(run, command);

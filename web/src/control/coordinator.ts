@@ -29,6 +29,9 @@ export interface LocalCommand {
   readonly expectedVersion: number;
 }
 
+/** What a command is made from: a run's document, or for a stop or a retry just the run. */
+export type Commanded = Pick<RunDocument, "run" | "capabilities"> & Partial<Pick<RunDocument, "approvals">>;
+
 const ATTEMPTS = 3;
 const ANSWER_PATIENCE_MS = 10_000;
 
@@ -40,12 +43,16 @@ export function useLocalCommand(run: AgentRun, rowId?: string): LocalCommand | u
   return useStore(localCommands).get(entityKey(run, rowId));
 }
 
+export function runCommandIn(commands: ReadonlyMap<string, LocalCommand>, run: AgentRun): LocalCommand | undefined {
+  return commands.get(entityKey(run, undefined));
+}
+
 export function isInFlight(command: LocalCommand | undefined): boolean {
   return command?.phase === "submitting" || command?.phase === "accepted";
 }
 
 /** The version is read here, from the document, and never from what a component last drew. */
-export function submit(document: RunDocument, intent: Intent): void {
+export function submit(document: Commanded, intent: Intent): void {
   const { run } = document;
   const key = entityKey(run, "rowId" in intent ? intent.rowId : undefined);
   const earlier = localCommands.value.get(key);
@@ -68,15 +75,25 @@ export function reconcile(document: RunDocument): boolean {
     const { currentApproval, currentRun } = command.conflict ?? {};
     if (currentApproval) changed = document.mergeApproval(currentApproval) || changed;
     if (currentRun) changed = document.mergeRun(currentRun) || changed;
-    if (isLeftBehind(document.run, command)) {
-      forget(key);
-      continue;
-    }
-    if (command.phase === "settled" || command.phase === "refused" || !hasMovedOn(document, command)) continue;
-    record("command_confirmation_ms", performance.now() - command.startedAtMs);
-    put(key, { ...command, phase: "settled", problem: undefined });
+    settle(document, key, command);
   }
   return changed;
+}
+
+/** The same for a stop or a retry, on a page that holds the run but not its document. */
+export function settleRunCommand(run: AgentRun): void {
+  const command = runCommandIn(localCommands.value, run);
+  if (command !== undefined) settle({ run, capabilities: run.capabilities }, entityKey(run, undefined), command);
+}
+
+function settle(document: Commanded, key: string, command: LocalCommand): void {
+  if (isLeftBehind(document.run, command)) {
+    forget(key);
+    return;
+  }
+  if (command.phase === "settled" || command.phase === "refused" || !hasMovedOn(document, command)) return;
+  record("command_confirmation_ms", performance.now() - command.startedAtMs);
+  put(key, { ...command, phase: "settled", problem: undefined });
 }
 
 /** A coding session that is given a new prompt drops its stop and goes on, perhaps while this tab was not looking. */
@@ -86,22 +103,22 @@ function isLeftBehind(run: AgentRun, { intent, phase, conflict, expectedVersion 
   return intent.verb === "stop" && wasJudged && run.status === "running" && !run.stop && run.version > expectedVersion;
 }
 
-function hasMovedOn({ run, approvals }: RunDocument, { intent, expectedVersion }: LocalCommand): boolean {
-  if ("rowId" in intent) return approvals.get(intent.rowId)?.status !== "pending";
+function hasMovedOn({ run, approvals }: Commanded, { intent, expectedVersion }: LocalCommand): boolean {
+  if ("rowId" in intent) return approvals?.get(intent.rowId)?.status !== "pending";
   if (intent.verb === "stop") return run.status !== "running" || (run.stop != null && run.version > expectedVersion);
   return run.status !== "failed" || (run.retry != null && run.version > expectedVersion);
 }
 
 type Request = Pick<LocalCommand, "intent" | "path" | "projectId" | "body" | "expectedVersion">;
 
-function compose({ run, approvals }: RunDocument, intent: Intent): Request | undefined {
+function compose({ run, approvals }: Commanded, intent: Intent): Request | undefined {
   const common = { idempotencyKey: randomKey(), reason: "reason" in intent ? intent.reason || undefined : undefined };
   const { projectId } = run;
   if (!("rowId" in intent)) {
     const body = { ...common, expectedRunVersion: run.version };
     return { intent, projectId, body, path: runPath(run.id, `/${intent.verb}`), expectedVersion: run.version };
   }
-  const approval: ApprovalRequest | undefined = approvals.get(intent.rowId);
+  const approval: ApprovalRequest | undefined = approvals?.get(intent.rowId);
   if (approval?.status !== "pending") return undefined;
   const path = runPath(run.id, `/approvals/${encodeURIComponent(approval.id)}/decision`);
   const body = { ...common, decision: intent.verb, expectedApprovalVersion: approval.version };

@@ -1,5 +1,5 @@
-import { ChartBar, ListFilter, ListTree, MessagesSquare } from "lucide-react";
-import { lazy, memo, type ReactElement, Suspense, useMemo, useRef, useState } from "react";
+import { ChartBar, ListFilter, ListTree, MessagesSquare, Workflow } from "lucide-react";
+import { lazy, memo, type ReactElement, Suspense, useCallback, useMemo, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { PinnedApproval } from "../approvals/PinnedApproval";
 import { useCommands } from "../commands/registry";
@@ -32,11 +32,13 @@ const Findings = memo(FindingsBar);
 const Conversation = lazy(async () => ({
   default: memo((await import("../conversation/ConversationView")).ConversationView),
 }));
+const Graph = lazy(async () => ({ default: memo((await import("../graph/RunGraph")).RunGraph) }));
 const Breakdown = lazy(async () => ({ default: memo((await import("../insights/BreakdownView")).BreakdownView) }));
 
 const VIEWS: readonly Tab<RunViewName>[] = [
   { id: "tree", label: "Tree", icon: ListTree },
   { id: "conversation", label: "Conversation", icon: MessagesSquare },
+  { id: "graph", label: "Graph", icon: Workflow },
   { id: "breakdown", label: "Breakdown", icon: ChartBar },
 ];
 
@@ -74,12 +76,14 @@ export function RunWorkspace({
   }, [feed, view, rowWindow]);
   useCommands(commands);
 
+  const showTree = useCallback(() => setShown("tree"), []);
   const jumpToError = (): void => {
     setShown("tree");
     view.jumpToFailure(1);
   };
-  // A window that narrows must not throw a drawer over the tree for a span that nobody chose.
-  const isInspecting = view.inspecting && (view.hasChosen || !isPhone);
+  // A window that narrows must not throw a drawer over the tree for a span that nobody chose. Nor may that
+  // span take room from the graph.
+  const isInspecting = view.inspecting && (view.hasChosen || (!isPhone && shown !== "graph"));
   const derived = { runId: run.id, sequence, onSelect: link.onSelect };
   return (
     <div className="run-page">
@@ -129,6 +133,7 @@ export function RunWorkspace({
                 />
               )}
               {shown === "conversation" && <Conversation {...derived} />}
+              {shown === "graph" && <Graph runId={run.id} sequence={sequence} onShowTree={showTree} />}
               {shown === "breakdown" && <Breakdown {...derived} {...lowerBoundsOf(run)} />}
             </Suspense>
           </ErrorBoundary>

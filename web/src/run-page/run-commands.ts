@@ -6,7 +6,7 @@ import { traceCommands } from "../trace/trace-commands";
 import { copyText } from "../ui/CopyButton";
 import { focusInspector } from "./InspectorPane";
 
-export type RunViewName = "tree" | "conversation" | "breakdown";
+export type RunViewName = "tree" | "conversation" | "graph" | "breakdown";
 
 interface RunControls {
   readonly feed: RunFeed;
@@ -35,6 +35,7 @@ export function runCommands({ feed, view, rowWindow, showView, focusSearch }: Ru
     { title: "Search spans", keys: ["/"], run: focusSearch },
     { title: "Show the tree", run: () => showView("tree") },
     { title: "Show the conversation", run: () => showView("conversation") },
+    { title: "Show the graph", run: () => showView("graph") },
     { title: "Show the breakdown", run: () => showView("breakdown") },
     { title: "Copy the run id", run: () => void copyText(view.document.run.id) },
     { title: "Copy a link to this page", run: () => void copyText(location.href) },

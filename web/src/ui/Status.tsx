@@ -17,7 +17,7 @@ import type { AgentRun, RunStatus, SpanStatus } from "../api/schema.gen";
 export type RunViewStatus = RunStatus | "waiting" | "silent" | "idle" | "needs-user";
 type ShownStatus = RunViewStatus | Exclude<SpanStatus, "pending">;
 
-const SILENT_AFTER_MS = 5 * 60_000;
+export const SILENT_AFTER_MS = 5 * 60_000;
 
 const APPEARANCES: Readonly<Record<ShownStatus, readonly [string, LucideIcon, string?]>> = {
   running: ["Running", LoaderCircle, "spinning"],

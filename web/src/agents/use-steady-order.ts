@@ -1,0 +1,35 @@
+import { type DOMAttributes, useLayoutEffect, useRef, useState } from "react";
+
+interface SteadyOrder<Row> {
+  readonly rows: readonly Row[];
+  /** For the element around the rows. */
+  readonly holders: DOMAttributes<HTMLElement>;
+}
+
+/**
+ * While the pointer or the focus is among the rows, their figures change but their order does not, and new ones go to
+ * the end. `isChanging` says that the reader has asked for other rows, whose own order must then show.
+ */
+export function useSteadyOrder<Row>(
+  rows: readonly Row[],
+  keyOf: (row: Row) => string,
+  isChanging: boolean,
+): SteadyOrder<Row> {
+  const [isPointedAt, setPointedAt] = useState(false);
+  const [hasFocus, setHasFocus] = useState(false);
+  const places = useRef(new Map<string, number>());
+  const placeOf = (row: Row): number => places.current.get(keyOf(row)) ?? places.current.size;
+  const shown = isPointedAt || hasFocus ? rows.toSorted((first, second) => placeOf(first) - placeOf(second)) : rows;
+  useLayoutEffect(() => {
+    places.current = new Map(isChanging ? [] : shown.map((row, index) => [keyOf(row), index]));
+  });
+  return {
+    rows: shown,
+    holders: {
+      onPointerEnter: () => setPointedAt(true),
+      onPointerLeave: () => setPointedAt(false),
+      onFocus: (event) => setHasFocus(event.target.closest("thead") === null),
+      onBlur: () => setHasFocus(false),
+    },
+  };
+}
