@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { AgentView } from "../src/api/schema.gen";
 import { Agent, banner, cards, decide } from "./support/agent";
@@ -127,6 +128,18 @@ test("an approval is decided and a run stopped without leaving the page", async 
   expect((await takeCommand()).runId).toBe(agent.trace.id);
   await agent.end("stopped");
   await expect(page.locator(".stoppable-runs .status")).toHaveText("Stopped");
+});
+
+test("a read-only token sees the request, and is offered no decision and no Stop", async ({ server, page }) => {
+  const agent = await Agent.start(server);
+  await agent.ask();
+  await agent.attach("stoppable");
+  const token = readFileSync(join(server.dataDir, "read-token"), "utf8").trim();
+  await page.addInitScript((bearer) => localStorage.setItem("runtower.bearer", bearer), token);
+  await page.goto(server.url + (await agentPage(server, "support")));
+  await page.getByRole("button", { name: "Review" }).click();
+  await expect(cards(page)).toContainText("This sign-in can read, but not decide.");
+  await expect(page.getByRole("button", { name: /^(Approve|Deny|Stop)/, includeHidden: true })).toHaveCount(0);
 });
 
 test("a long sequence mounts few rows, pages on, and holds still as steps arrive", async ({ server, open, page }) => {

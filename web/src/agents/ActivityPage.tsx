@@ -1,5 +1,4 @@
 import type { ReactElement } from "react";
-import type { AgentView } from "../api/schema.gen";
 import { useTitle } from "../app/title";
 import { Dashboard } from "./Dashboard";
 import { FleetHeader } from "./FleetHeader";
@@ -7,13 +6,13 @@ import { ActivityOverview } from "./panels/ActivityOverview";
 import { PlaceContext, usePlaceInAddress } from "./place";
 import { ScopeBar } from "./ScopeBar";
 import { Trouble } from "./Trouble";
-import { useScoped } from "./use-scoped";
+import { useAgentView } from "./use-scoped";
 
 /** All agents at once, or with `session` in the address all that worked in one root session. */
 export function ActivityPage(): ReactElement {
   useTitle("Agent activity");
   const place = usePlaceInAddress();
-  const result = useScoped<AgentView>("/agent-activity", place.scope);
+  const result = useAgentView("/agent-activity", place.scope);
   const view = result.data;
   return (
     <PlaceContext value={place}>

@@ -16,14 +16,14 @@ import { AgentOverview } from "./panels/AgentOverview";
 import { agentHref, directoryHref, PlaceContext, usePlace, usePlaceInAddress } from "./place";
 import { ScopeBar } from "./ScopeBar";
 import { Trouble } from "./Trouble";
-import { useScoped } from "./use-scoped";
+import { useAgentView } from "./use-scoped";
 import { sourceLabel, typeLabel } from "./wording";
 import "./agents.css";
 
 /** Must be mounted anew for another agent. */
 export function AgentPage({ agentId }: { agentId: string }): ReactElement {
   const place = usePlaceInAddress(agentId);
-  const result = useScoped<AgentView>(agentPath(agentId), place.scope);
+  const result = useAgentView(agentPath(agentId), place.scope);
   const view = result.data;
   const agent = view?.agent;
   // A coding agent may name a subagent after its task, which must stay out of the browser's history.

@@ -5,6 +5,7 @@ import { StepSummary } from "../agents/sequence/StepSummary";
 import { Trouble } from "../agents/Trouble";
 import { useSteps } from "../agents/use-scoped";
 import { METHOD_LABELS, PHASE_LABELS, sourceLabel, typeLabel } from "../agents/wording";
+import { savedRun } from "../api/saved-run";
 import type { GraphEdge, GraphNode, LifecycleGraph } from "../api/schema.gen";
 import { Link } from "../app/router";
 import { Dialog } from "../ui/Dialog";
@@ -58,12 +59,15 @@ export function Evidence({ id, graph, nodes, onOpen }: EvidenceProps): ReactElem
             <Facts facts={edge ? edgeFacts(edge) : nodeFacts(node, edges)} />
             {(edge ?? node).isRecovered && <p className="quiet">{RECOVERED}</p>}
             {limitation && <p className="quiet">{limitation}</p>}
-            <Records
-              node={node}
-              ownerName={nodes.get(`agent:${node.agentId}`)?.label}
-              isLineage={edge?.method != null}
-              isRecovered={(edge ?? node).isRecovered}
-            />
+            {/* An exported file holds the graph, but not the sequence or the pages that these links lead to. */}
+            {savedRun === undefined && (
+              <Records
+                node={node}
+                ownerName={nodes.get(`agent:${node.agentId}`)?.label}
+                isLineage={edge?.method != null}
+                isRecovered={(edge ?? node).isRecovered}
+              />
+            )}
           </>
         )}
         {edges.length > 0 && (
