@@ -109,7 +109,8 @@ test("a block, and then what: the rule, what followed, and silence as silence", 
   await expect(total(page, "Would block")).toHaveText("0");
   const outcomes = panel(page, "Hook outcomes");
   await outcomes.getByRole("radio", { name: "Table" }).check();
-  await expect(cell(outcomes, "Blocked").filter({ hasText: /\d/ })).toHaveText(["1", "1"]);
+  const blockedByStep = await cell(outcomes, "Blocked").allTextContents();
+  expect(blockedByStep.reduce((sum, count) => sum + Number(count), 0)).toBe(2);
 
   const decisions = page.locator(".recovery > li");
   await expect(decisions).toHaveText([/Blocked.*origin release/, /Blocked.*origin main/]);

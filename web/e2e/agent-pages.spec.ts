@@ -217,7 +217,7 @@ test("an agent that is not known yet opens when it arrives, and a rebuild is wai
 
 test("with a recorded session, every page passes axe and fits a phone", async ({ server, open, page }) => {
   await sendSession(server, join(FIXTURES, "coding-agents", "claude-code-nested"), "claude-code");
-  const { runs } = await server.get<AgentView>("/agent-activity");
+  const { runs, overview } = await server.get<AgentView>("/agent-activity");
   const path = `/agents/${encodeURIComponent(runs[0].rootAgentId)}`;
   await sendBlockedSession(server);
   const pages = {
@@ -236,6 +236,12 @@ test("with a recorded session, every page passes axe and fits a phone", async ({
     await page.goto(server.url + address);
     await expect(page.locator("main .panel").first()).toBeVisible();
     await expectLoaded(page);
+    if (name === "sequence") {
+      await expect(total(page, "Raw observations")).toHaveText(String(overview.rawObservations));
+      await expect(total(page, "Logical events")).toHaveText(String(overview.logicalEvents));
+      await expect(steps(page).first()).toHaveAttribute("aria-setsize", String(overview.rawObservations));
+      await expect(panel(page, "Relationships and conflicts")).toContainText("Superseded");
+    }
     await expectAccessible(page, `agents-${name}`);
     await page.setViewportSize({ width: 390, height: 844 });
     await expectNoSidewaysScroll(page);

@@ -59,7 +59,7 @@ export function Headline({ view }: { view: AgentView }): ReactElement {
       name: "Success rate",
       value: overview.successRate === null ? null : formatShare(overview.successRate),
       absence: NO_DATA,
-      note: overview.successRate === null ? "Nothing has ended yet" : "Of turns and executions",
+      note: overview.successRate === null ? "Nothing has ended yet" : "Turns and executions",
     },
     {
       name: "Tokens",
@@ -75,7 +75,7 @@ export function Headline({ view }: { view: AgentView }): ReactElement {
       note:
         cost.unpricedCalls > 0
           ? `${plural(cost.unpricedCalls, "call")} unpriced`
-          : isPriced && (cost.estimatedUsd === null ? "The source sends prices" : "At list prices"),
+          : isPriced && (cost.estimatedUsd === null ? "Prices are reported" : "At list prices"),
     },
     {
       name: "Reported cost",

@@ -14,7 +14,8 @@ export function ApprovalDialog({ item, onClose }: { item: InboxItem; onClose: ()
   return (
     <Dialog label="Review" className="approval-dialog" onClose={onClose}>
       <p className="quiet">
-        {visibleText(item.agent ?? "An agent")} asks, in {visibleText(item.runName)}
+        Requested by {visibleText(item.agent ?? "an agent")}
+        {item.runName !== item.agent && `, in ${visibleText(item.runName)}`}
       </p>
       {view && approval ? (
         <ApprovalCard document={view.document} approval={approval} />

@@ -10,6 +10,8 @@ const INDENT_PX = 22;
 const CORNER_PX = 6;
 /** Below this the columns would cut every name short, so each node gets a row of its own. */
 const COLUMNS_FROM_PX = 820;
+/** Below this, subagents are indented under the root, in its column. */
+const SUBAGENT_COLUMN_FROM_PX = 1260;
 
 export interface Box {
   readonly x: number;
@@ -50,7 +52,7 @@ type Point = readonly [x: number, y: number];
 /** `branches` are those that show, depth first. */
 export function layOut(branches: readonly Branch[], isFolded: (branch: Branch) => boolean, widthPx: number): Layout {
   const columns = widthPx >= COLUMNS_FROM_PX ? columnsFor(branches, widthPx) : undefined;
-  const deepest = columns === undefined ? 3 : widthPx > 1200 ? 5 : 3;
+  const deepest = widthPx >= SUBAGENT_COLUMN_FROM_PX ? 5 : 3;
   const items: Item[] = [];
   const routes: Route[] = [];
   const agentBoxes = new Map<Branch | undefined, Box>();
@@ -68,8 +70,9 @@ export function layOut(branches: readonly Branch[], isFolded: (branch: Branch) =
     };
 
     const level = Math.min(branch.depth, deepest);
-    const lane = columns === undefined ? { x: 0, width: widthPx } : level === 0 ? columns.agent : columns.subagents;
-    const agent = at(indented(lane, (columns === undefined || level === 0 ? level : level - 1) * INDENT_PX), 0);
+    const hasOwnColumn = level > 0 && columns !== undefined && columns.subagents.width > 0;
+    const lane = hasOwnColumn ? columns.subagents : (columns?.agent ?? { x: 0, width: widthPx });
+    const agent = at(indented(lane, (hasOwnColumn ? level - 1 : level) * INDENT_PX), 0);
     const sums = columns === undefined ? indented(agent, INDENT_PX) : columns.work;
     const annex = folded ? at(sums, columns === undefined ? 1 : 0) : undefined;
     add(branch, agent, { isFolded: folded, isTooDeep: branch.depth > deepest, annex });
@@ -116,7 +119,7 @@ export function layOut(branches: readonly Branch[], isFolded: (branch: Branch) =
           [fork, top - 7],
           [box.x - 20, top - 7],
         ];
-        connect(owned.edge, canFold(branch) ? [points[0], ...over, ...points.slice(2)] : points);
+        connect(owned.edge, work.length > 0 ? [points[0], ...over, ...points.slice(2)] : points);
       });
     }
     top += rows * ROW_PX + (columns === undefined ? 0 : BAND_GAP_PX);
@@ -129,12 +132,14 @@ type Column = Omit<Box, "y">;
 type Columns = Record<"prompt" | "agent" | "subagents" | "work" | "outcomes", Column>;
 
 function columnsFor(branches: readonly Branch[], widthPx: number): Columns {
+  const hasSubagents = branches.some((branch) => branch.depth > 0);
+  const isRoomy = widthPx >= SUBAGENT_COLUMN_FROM_PX;
   const shares = [
-    branches.some((branch) => branch.sources.length > 0) ? 12 : 0,
-    15,
-    branches.some((branch) => branch.depth > 0) ? 20 : 0,
-    23,
-    24,
+    branches.some((branch) => branch.sources.length > 0) ? (isRoomy ? 12 : 18) : 0,
+    isRoomy ? 15 : 29,
+    hasSubagents && isRoomy ? 22 : 0,
+    isRoomy ? 23 : 28,
+    isRoomy ? 22 : 25,
   ];
   const gaps = [shares[0] && 36, shares[2] ? 0 : 56, shares[2] && 44, 44, 0];
   const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
