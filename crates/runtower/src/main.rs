@@ -6,6 +6,7 @@ mod connect;
 mod decide;
 mod demo;
 mod event_stream;
+mod doctor;
 mod hook;
 mod import;
 mod mcp;
@@ -84,6 +85,8 @@ enum Command {
     Stop(decide::StopOptions),
     /// Run a failed run again
     Retry(decide::RunOptions),
+    /// Say which signals each connector has sent, and how to get the others
+    Doctor(doctor::Options),
     /// Print the HTTP API's OpenAPI document
     Openapi,
     /// Print a shell's completion script
@@ -134,6 +137,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Deny(options) => decide::decide(options, Decision::Deny),
         Command::Stop(options) => decide::stop(options),
         Command::Retry(options) => decide::retry(&options),
+        Command::Doctor(options) => doctor::examine(&options),
         Command::Openapi => terminal::print(runtower_server::openapi().trim_end()),
     };
     outcome.map(|()| ExitCode::SUCCESS)

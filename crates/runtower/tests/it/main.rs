@@ -2,6 +2,8 @@
 
 mod access;
 mod agentskit;
+mod agent_figures;
+mod agent_graph;
 mod approvals;
 mod cli_connect;
 mod cli_hook;

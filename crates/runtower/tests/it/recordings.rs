@@ -22,6 +22,7 @@ fn check(name: &str) {
         for (figure, found) in figures(&server, &runs, &project).as_object().unwrap() {
             assert_eq!(*found, expected[figure], "{figure} in order {number}");
         }
+        crate::agent_figures::assert_matches_runs(&server, &project);
         for run in pluck(&runs, "id") {
             assert!(!server.everything_about(run, &project).contains(PLANTED_SECRET));
             let steps = server.get(&format!("agent-runs/{run}/conversation?projectId={project}"))["items"].clone();
