@@ -68,6 +68,10 @@ impl Run {
         }
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(self.key.clone(), self.prices.clone());
+    }
+
     /// Folds the next commit of the log. One that only repeats what is known emits nothing.
     pub fn apply(&mut self, commit: &Commit) {
         let at = commit.received_at;

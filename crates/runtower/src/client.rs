@@ -128,6 +128,16 @@ impl Client {
         Ok(self.accepted(self.request(path, query).header("accept", "text/event-stream, */*").call())?.into_reader())
     }
 
+    /// A request with no body, whose answer is read as it comes.
+    pub fn act(&self, method: Method, path: &str) -> Result<impl Read + use<>> {
+        let request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        let request = self
+            .token
+            .iter()
+            .fold(request, |request, token| request.header("authorization", format!("Bearer {token}")));
+        Ok(self.accepted(self.agent.run(request.body(())?))?.into_reader())
+    }
+
     fn request(&self, path: &str, query: &[(&str, &str)]) -> ureq::RequestBuilder<WithoutBody> {
         let request = self.agent.get(format!("{}{path}", self.url)).query_pairs(query.iter().copied());
         self.token.iter().fold(request, |request, token| request.header("authorization", format!("Bearer {token}")))

@@ -5,10 +5,12 @@ mod client;
 mod connect;
 mod decide;
 mod demo;
-mod event_stream;
 mod doctor;
+mod event_stream;
 mod hook;
 mod import;
+mod logs;
+mod maintain;
 mod mcp;
 mod policy;
 mod private_files;
@@ -87,6 +89,18 @@ enum Command {
     Retry(decide::RunOptions),
     /// Say which signals each connector has sent, and how to get the others
     Doctor(doctor::Options),
+    /// Delete a run, a session or a project
+    Delete(maintain::DeleteOptions),
+    /// Apply the server's redaction rules to what was stored before them
+    Redact(client::Connection),
+    /// Derive the run list and the agents' figures anew
+    Rebuild(client::Connection),
+    /// Copy the store to one file, while the server runs
+    Backup(maintain::FileOptions),
+    /// Fill an empty store from a backup
+    Restore(maintain::FileOptions),
+    /// Copy the data folder's store to PostgreSQL
+    Migrate(settings::StoreOptions),
     /// Print the HTTP API's OpenAPI document
     Openapi,
     /// Print a shell's completion script
@@ -98,8 +112,11 @@ fn main() -> ExitCode {
     #[expect(deprecated, reason = "the other provider adds minutes of C to every build, for a few outgoing calls")]
     let provider = rustls::crypto::ring::default_provider();
     provider.install_default().expect("nothing else installs one");
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
-    match run(arguments.command.unwrap_or(Command::Serve(arguments.serve))) {
+    let command = arguments.command.unwrap_or(Command::Serve(arguments.serve));
+    if !matches!(command, Command::Serve(_)) {
+        logs::start(logs::LogFormat::Text);
+    }
+    match run(command) {
         Ok(code) => code,
         Err(error) if terminal::is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -138,6 +155,12 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Stop(options) => decide::stop(options),
         Command::Retry(options) => decide::retry(&options),
         Command::Doctor(options) => doctor::examine(&options),
+        Command::Delete(options) => maintain::delete(&options),
+        Command::Redact(connection) => maintain::redact(&connection),
+        Command::Rebuild(connection) => maintain::rebuild(&connection),
+        Command::Backup(options) => maintain::back_up(options),
+        Command::Restore(options) => maintain::restore(options),
+        Command::Migrate(options) => maintain::migrate(options),
         Command::Openapi => terminal::print(runtower_server::openapi().trim_end()),
     };
     outcome.map(|()| ExitCode::SUCCESS)

@@ -8,7 +8,12 @@ use runtower_model::api::SignInLink;
 use runtower_server::{DataFolder, Secret, Server};
 use tokio::runtime::Runtime;
 
-use crate::{client::Connection, settings::ServeOptions, terminal};
+use crate::{
+    client::Connection,
+    logs::{self, LogFormat},
+    settings::{Resolved, ServeOptions},
+    terminal,
+};
 
 /// Reads wait for locks and the disk on these threads.
 const BLOCKING_THREADS: usize = 32;
@@ -28,7 +33,8 @@ pub struct OpenOptions {
 }
 
 pub fn start(options: ServeOptions) -> Result<Running> {
-    let (settings, opens_browser) = options.resolve()?;
+    let Resolved { settings, opens_browser, log_format } = options.resolve()?;
+    logs::start(log_format);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .max_blocking_threads(BLOCKING_THREADS)
@@ -36,6 +42,11 @@ pub fn start(options: ServeOptions) -> Result<Running> {
         .build()?;
     let server = runtime.block_on(Server::start(settings.clone()))?;
 
+    tracing::info!(url = server.local_url, version = env!("CARGO_PKG_VERSION"), "the server is listening");
+    // Such logs are collected, and a sign-in link must not be.
+    if log_format == LogFormat::Json {
+        return Ok(Running { runtime, server });
+    }
     let link = server.sign_in_link();
     let mut lines = vec![
         format!("Runtower is listening on {}\n", server.local_url),
@@ -44,11 +55,15 @@ pub fn start(options: ServeOptions) -> Result<Running> {
     ];
     lines.extend(server.grpc_address.map(|address| format!("  gRPC         {address}")));
     if settings.needs_ingest_key() {
-        let path = DataFolder(settings.data_dir.clone()).path_of(Secret::IngestKey);
+        let path = DataFolder(settings.store.folder.clone()).path_of(Secret::IngestKey);
         let place = if settings.ingest_key.is_some() { "RUNTOWER_KEY".into() } else { path.display().to_string() };
         lines.push(format!("  Ingest key   needed by senders; it is in {place}"));
     }
-    lines.push(format!("  Data         {}\n", settings.data_dir.display()));
+    if settings.store.database_url.is_some() {
+        lines.push("  Database     PostgreSQL".into());
+    }
+    lines.extend(settings.store.object_store.iter().map(|objects| format!("  Payloads     {}", objects.url)));
+    lines.push(format!("  Data         {}\n", settings.store.folder.display()));
     // A server whose output nobody reads still serves.
     _ = terminal::print(&lines.join("\n"));
     if opens_browser {

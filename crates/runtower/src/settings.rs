@@ -2,14 +2,17 @@
 
 use std::{
     net::{IpAddr, Ipv4Addr},
+    num::NonZeroU32,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, builder::FalseyValueParser};
-use runtower_server::{Limits, RedactionSettings, Settings, UserPrice};
+use runtower_server::{Limits, ObjectStore, RedactionSettings, Retention, Settings, StoreLocation, UserPrice};
 use serde::{Deserialize, Deserializer};
+
+use crate::logs::LogFormat;
 
 const FILE_NAME: &str = "runtower.toml";
 pub const DEFAULT_PORT: u16 = 4318;
@@ -42,6 +45,21 @@ pub struct ServeOptions {
     #[command(flatten)]
     #[serde(rename = "data-dir", deserialize_with = "data_dir")]
     pub location: Location,
+    /// A PostgreSQL database to keep runs in, in place of the data folder
+    #[arg(long, env = "RUNTOWER_DATABASE_URL", value_name = "URL", hide_env_values = true, help_heading = "Storage")]
+    database_url: Option<String>,
+    /// Where to keep sealed payloads: s3://bucket/prefix
+    #[arg(long, env = "RUNTOWER_OBJECT_STORE", value_name = "URL", help_heading = "Storage")]
+    object_store: Option<String>,
+    /// Delete runs that were last heard from longer ago than this [default: never]
+    #[arg(long, env = "RUNTOWER_RETENTION_DAYS", value_name = "DAYS", help_heading = "Storage")]
+    retention_days: Option<f64>,
+    /// Delete the oldest runs while the store is larger than this [default: never]
+    #[arg(long, env = "RUNTOWER_RETENTION_MIB", value_name = "MIB", help_heading = "Storage")]
+    retention_mib: Option<NonZeroU32>,
+    /// How the server writes its own log [default: text]
+    #[arg(long, env = "RUNTOWER_LOG_FORMAT", value_name = "FORMAT")]
+    log_format: Option<LogFormat>,
     /// Do not open the browser
     #[arg(long, env = "RUNTOWER_NO_OPEN", value_parser = FalseyValueParser::new())]
     pub no_open: bool,
@@ -86,6 +104,56 @@ pub struct ServeOptions {
     price: Vec<UserPrice>,
 }
 
+/// Where a store is, for a command that opens it itself.
+#[derive(Args)]
+pub struct StoreOptions {
+    #[command(flatten)]
+    location: Location,
+    /// The PostgreSQL database [default: the settings', or else none]
+    #[arg(long, env = "RUNTOWER_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    database_url: Option<String>,
+    /// Where sealed payloads are kept: s3://bucket/prefix
+    #[arg(long, env = "RUNTOWER_OBJECT_STORE", value_name = "URL")]
+    object_store: Option<String>,
+}
+
+pub struct Resolved {
+    pub settings: Settings,
+    pub opens_browser: bool,
+    pub log_format: LogFormat,
+}
+
+impl StoreOptions {
+    pub fn resolve(self) -> Result<StoreLocation> {
+        let (folder, file) = self.location.find()?;
+        store_location(folder, self.database_url.or(file.database_url), self.object_store.or(file.object_store))
+    }
+}
+
+/// Only static keys are used: nothing asks a metadata service or reads another program's files.
+fn store_location(
+    folder: PathBuf,
+    database_url: Option<String>,
+    object_store: Option<String>,
+) -> Result<StoreLocation> {
+    let key = |name| variable(name).with_context(|| format!("object-store needs {name}"));
+    let object_store = object_store.filter(|url| !url.is_empty()).map(|url| {
+        anyhow::Ok(ObjectStore {
+            url,
+            endpoint: variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL")),
+            region: variable("AWS_REGION").unwrap_or_else(|| "us-east-1".into()),
+            key_id: key("AWS_ACCESS_KEY_ID")?,
+            secret: key("AWS_SECRET_ACCESS_KEY")?,
+            session_token: variable("AWS_SESSION_TOKEN"),
+        })
+    });
+    Ok(StoreLocation {
+        folder,
+        database_url: database_url.filter(|url| !url.is_empty()),
+        object_store: object_store.transpose()?,
+    })
+}
+
 impl Location {
     /// The data folder, and what the settings file says.
     pub fn find(&self) -> Result<(PathBuf, ServeOptions)> {
@@ -128,8 +196,7 @@ impl Location {
 }
 
 impl ServeOptions {
-    /// The server's settings, and whether to open the browser.
-    pub fn resolve(self) -> Result<(Settings, bool)> {
+    pub fn resolve(self) -> Result<Resolved> {
         let (data_dir, file) = self.location.find()?;
         let list = |given: Vec<String>, file: Vec<String>| {
             let names = if given.is_empty() { file } else { given };
@@ -152,11 +219,24 @@ impl ServeOptions {
         if !(1 << 20..=512 << 20).contains(&limits.max_request_bytes) {
             bail!("max-request-mib must be from 1 to 512");
         }
+        let age = |days: f64| Duration::try_from_secs_f64(days * 86_400.0).ok().filter(|age| !age.is_zero());
+        let days = self.retention_days.or(file.retention_days);
+        let retention = Retention {
+            age: days
+                .map(|days| age(days).context("retention-days must be above 0; leave it out to keep everything"))
+                .transpose()?,
+            bytes: self.retention_mib.or(file.retention_mib).map(|mib| u64::from(mib.get()) << 20),
+        };
         let settings = Settings {
             host: address(self.host.or(file.host).as_deref())?,
             port: self.port.or(file.port).unwrap_or(DEFAULT_PORT),
             grpc_port: self.grpc_port.or(file.grpc_port),
-            data_dir,
+            store: store_location(
+                data_dir,
+                self.database_url.or(file.database_url),
+                self.object_store.or(file.object_store),
+            )?,
+            retention,
             allowed_hosts: list(self.allowed_host, file.allowed_host),
             allowed_origins: list(self.allowed_origin, file.allowed_origin),
             public_url: url("public-url", self.public_url.or(file.public_url))?,
@@ -168,7 +248,8 @@ impl ServeOptions {
             redaction: file.redaction,
             prices: file.price,
         };
-        Ok((settings, !(self.no_open || file.no_open)))
+        let log_format = self.log_format.or(file.log_format).unwrap_or_default();
+        Ok(Resolved { settings, opens_browser: !(self.no_open || file.no_open), log_format })
     }
 }
 

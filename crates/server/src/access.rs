@@ -47,6 +47,9 @@ pub struct Operator {
     pub name: String,
 }
 
+/// A reader who may delete and rewrite.
+pub struct Admin;
+
 /// An agent or exporter. It can read no run and decide nothing.
 pub struct Sender {
     pub project: Project,
@@ -189,6 +192,14 @@ impl FromRequestParts<Arc<App>> for Operator {
         let reader = app.access.reader(&parts.headers)?;
         let operator = reader.can_operate().then(|| Self { name: reader.name().into() });
         operator.ok_or_else(|| Failure::Forbidden("this token can only read".into()))
+    }
+}
+
+impl FromRequestParts<Arc<App>> for Admin {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        Operator::from_request_parts(parts, app).await.map(|_| Self)
     }
 }
 

@@ -45,7 +45,7 @@ pub fn view(app: &App, reader: Reader, scope: &Scope, query: &AgentScope) -> Res
     let agent = scope.agent().map(|agent| identify(pipeline, scope, agent, query)).transpose()?;
 
     let last = places.iter().map(|place| place.last).max();
-    // With a start and no end, the range follows the clock.
+    // With a start and no end, the range follows the clock. With neither, it is that of the work.
     let to = query.to.or(last.max(query.from.map(|_| Timestamp::now()))).unwrap_or_else(Timestamp::now);
     let from = query.from.or(places.iter().map(|place| place.first).min()).unwrap_or(to.minus(Duration::from_secs(60)));
     let mut viewer = Viewer::new(scope, Buckets::covering(from, to), zone, agent.is_some() || query.run_id.is_some());

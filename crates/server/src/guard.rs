@@ -53,7 +53,10 @@ fn check(settings: &Settings, request: &Request) -> Result<Option<HeaderValue>> 
     let public = settings.public_url.as_ref().and_then(|url| url.parse::<Uri>().ok()?.into_parts().authority);
     let is_public = public.as_ref().is_some_and(|public| public.host().eq_ignore_ascii_case(authority.host()));
     // A health probe uses whatever name it likes, and learns nothing.
-    if !(is_public || is_known_host(settings, authority.host()) || request.uri().path() == "/healthz") {
+    if !(is_public
+        || is_known_host(settings, authority.host())
+        || matches!(request.uri().path(), "/healthz" | "/readyz"))
+    {
         let host = authority.host();
         return Err(Failure::Forbidden(format!(
             "the host name {host} is not allowed; to use it, start Runtower with --allowed-host {host}"

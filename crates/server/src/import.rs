@@ -193,9 +193,12 @@ impl Import {
                 reason: Some("It was still pending when the run was exported.".into()),
                 command: None,
             });
-            Ok(cancel.collect())
+            Ok((run.observations(), cancel.collect::<Vec<_>>()))
         });
-        self.pipeline.append_control([(slot.key.clone(), cancellations.await?)]).await
+        let (length, cancellations) = cancellations.await?;
+        let is_stored = cancellations.is_empty()
+            || self.pipeline.append_control(vec![(slot.key.clone(), length, cancellations)]).await?;
+        if is_stored { Ok(()) } else { Err(crate::pipeline::overtaken()) }
     }
 }
 

@@ -13,6 +13,7 @@ mod metrics;
 mod pipeline;
 mod policy_file;
 mod reading;
+mod replicas;
 mod routes;
 mod server;
 mod settings;
@@ -28,8 +29,14 @@ pub use policy_file::PolicyFile;
 pub use routes::openapi;
 pub use runtower_engine::UserPrice;
 pub use runtower_redact::Settings as RedactionSettings;
+pub use runtower_store::{Location as StoreLocation, ObjectStore};
 pub use server::{Server, StartError};
-pub use settings::{Limits, Settings};
+pub use settings::{Limits, Retention, Settings};
+
+/// Copying a store, which needs no server.
+pub mod copies {
+    pub use runtower_store::{back_up, migrate, restore};
+}
 
 /// What every request handler can reach.
 struct App {

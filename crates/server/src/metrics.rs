@@ -6,11 +6,14 @@ use prometheus_client::{
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::Registry,
 };
 use runtower_model::api::{ClientMetric, ClientSample};
+
+use crate::pipeline::Pipeline;
 
 pub struct Metrics {
     registry: Mutex<Registry>,
@@ -19,6 +22,7 @@ pub struct Metrics {
     pub metric_requests: Counter,
     pub refused_requests: Family<[(&'static str, u16); 1], Counter>,
     pub ingest_seconds: Histogram,
+    levels: [Gauge; 3],
     page: Mutex<HashMap<ClientMetric, PageMetric>>,
 }
 
@@ -36,6 +40,7 @@ impl Default for Metrics {
             metric_requests: Counter::default(),
             refused_requests: Family::default(),
             ingest_seconds: Histogram::new(exponential_buckets(0.001, 2.0, 14)),
+            levels: Default::default(),
             page: Mutex::default(),
         };
         let registry = metrics.registry.get_mut();
@@ -71,7 +76,22 @@ impl Metrics {
         }
     }
 
-    pub fn encode(&self) -> String {
+    pub fn watch(&self, pipeline: &Pipeline) {
+        const LEVELS: [(&str, &str); 3] = [
+            ("queue_bytes", "Telemetry that waits to be stored"),
+            ("runs_in_memory", "Runs whose fold is held"),
+            ("runs_behind", "Runs whose row in the list is behind their log"),
+        ];
+        let mut registry = self.registry.lock();
+        LEVELS
+            .iter()
+            .zip(&self.levels)
+            .for_each(|((name, help), level)| registry.register(*name, *help, level.clone()));
+        registry.register("deleted_runs", "Runs that were deleted or expired", pipeline.deleted_runs.clone());
+    }
+
+    pub fn encode(&self, pipeline: &Pipeline) -> String {
+        self.levels.iter().zip(pipeline.levels()).for_each(|(gauge, level)| _ = gauge.set(level as i64));
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry.lock()).expect("a string takes any text");
         text

@@ -15,7 +15,9 @@ use runtower_redact::Redactor;
 use runtower_store::Store;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use crate::{App, DataFolder, PolicyFile, Settings, access::Access, control, devtools, pipeline::Pipeline, routes};
+use crate::{
+    App, DataFolder, PolicyFile, Settings, access::Access, control, devtools, pipeline::Pipeline, replicas, routes,
+};
 
 const DEFAULT_GRPC_PORT: u16 = 4317;
 const SHORTEST_TOKEN: usize = 8;
@@ -52,11 +54,11 @@ impl Server {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         check_secrets(&settings)?;
         let (redactor, prices) = (Redactor::new(&settings.redaction)?, Prices::new(&settings.prices)?);
-        let folder_error = |error| StartError::DataFolder(settings.data_dir.clone(), error);
-        let folder = DataFolder::create(&settings.data_dir).map_err(folder_error)?;
-        let policy = PolicyFile::in_folder(&settings.data_dir);
+        let folder_error = |error| StartError::DataFolder(settings.store.folder.clone(), error);
+        let folder = DataFolder::create(&settings.store.folder).map_err(folder_error)?;
+        let policy = PolicyFile::in_folder(&settings.store.folder);
         policy.read().map_err(StartError::Policy)?;
-        let store = Store::open(&settings.data_dir)?;
+        let store = tokio::task::block_in_place(|| Store::open(&settings.store))?;
         let access = Access::new(&settings, &folder).map_err(folder_error)?;
 
         let (address, mut sockets) = listen(settings.host, settings.port, "--port").await?;
@@ -79,7 +81,7 @@ impl Server {
 
         let app = Arc::new(App {
             url: settings.public_url.as_deref().unwrap_or(&local_url).trim_end_matches('/').to_owned(),
-            pipeline: Pipeline::start(store, redactor, prices, settings.limits),
+            pipeline: Pipeline::start(store, redactor, prices, settings.limits, settings.retention),
             settings,
             access,
             leases: control::Leases::default(),
@@ -88,6 +90,10 @@ impl Server {
             metrics: Default::default(),
             closing: Default::default(),
         });
+        app.metrics.watch(&app.pipeline);
+        if app.pipeline.store.is_shared() {
+            replicas::join(&app);
+        }
         tokio::spawn(control::resume_approvals(app.clone()));
         tokio::spawn(devtools::keep_publishing(app.clone()));
         let router = routes::router(app.clone());
@@ -107,6 +113,7 @@ impl Server {
 
     /// Stops taking requests, and lets those under way finish.
     pub async fn stop(self) {
+        tracing::info!("the server is stopping");
         self.app.closing.send_replace(true);
         _ = tokio::time::timeout(DRAIN_TIME, self.listeners.join_all()).await;
         _ = tokio::task::spawn_blocking(move || self.app.pipeline.stop()).await;

@@ -1,6 +1,6 @@
 use std::{net::IpAddr, path::PathBuf, time::Duration};
 
-use crate::{RedactionSettings, UserPrice};
+use crate::{RedactionSettings, StoreLocation, UserPrice};
 
 /// docs/settings.md explains each.
 #[derive(Debug, Clone)]
@@ -9,7 +9,8 @@ pub struct Settings {
     pub port: u16,
     /// `None` for the default port, which may be busy without that being an error.
     pub grpc_port: Option<u16>,
-    pub data_dir: PathBuf,
+    pub store: StoreLocation,
+    pub retention: Retention,
     pub allowed_hosts: Vec<String>,
     pub allowed_origins: Vec<String>,
     pub public_url: Option<String>,
@@ -33,6 +34,21 @@ pub struct Limits {
     /// How much memory the runs that nobody is watching may take.
     pub run_cache_bytes: usize,
     pub seal_after: Duration,
+}
+
+/// By default nothing is ever deleted.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Retention {
+    /// Since a run was last heard from.
+    pub age: Option<Duration>,
+    pub bytes: Option<u64>,
+}
+
+impl Limits {
+    /// There is always room for the largest request, as sent and inflated.
+    pub(crate) fn queue_kib(&self) -> usize {
+        self.max_queue_bytes.max(2 * self.max_request_bytes + (1 << 20)) >> 10
+    }
 }
 
 impl Default for Limits {

@@ -1,21 +1,20 @@
 //! Appending commits to logs, many in one synced transaction.
 
-use std::{hash::BuildHasher, sync::Arc, time::Instant};
+use std::ops::Range;
 
-use foldhash::HashMap;
-use runtower_model::{Commit, Origin, RunId, RunKey};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use foldhash::HashSet;
+use runtower_model::{Commit, Observation, RunId, RunKey};
 
 use crate::{
-    Result, Store,
-    codec::{self, PieceSink},
-    database, routes,
+    Result, Store, codec,
+    database::Durability,
+    heads::{Heads, LastOrigin},
+    routes,
+    sql::{Connection, values},
 };
 
-/// Heads are forgotten a generation at a time. A forgotten head only means that a message may be stored again.
-const ENTRIES_PER_GENERATION: usize = 250_000;
-const ENTRIES_PER_HEAD: usize = 8;
+/// Encoded blocks are handed to the database when they come to this much.
+const BUFFER_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub struct Append {
@@ -23,166 +22,169 @@ pub struct Append {
     pub commit: Commit,
     /// The append is refused if it would make the log longer than this.
     pub most_observations: u32,
-    /// Runs of the same project that this one replaces. The commit must hold all of their observations.
-    pub adopts: Vec<RunId>,
+    pub condition: Condition,
+    /// Runs of the same project that this one replaces, each with the length of its log. The commit must hold all of
+    /// their observations.
+    pub adopts: Vec<(RunId, u32)>,
+}
+
+/// What the caller saw when it decided on an append. Another replica may have got in first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    None,
+    /// The run has not been adopted.
+    Unrouted,
+    /// It has no control record beyond this many observations.
+    JudgedAt(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Appended {
-    /// The number of the commit's first observation.
-    At(u32),
+    /// The run's number, and that of the commit's first observation.
+    At {
+        run: i64,
+        first: u32,
+    },
     TooLong,
+    /// A condition of its group no longer holds, so none of the group was appended.
+    Overtaken,
 }
 
-pub(crate) struct Writer {
-    pub connection: Connection,
-    /// Newest generation first.
-    heads: [HashMap<RunKey, Head>; 2],
-    entries: usize,
-    /// By run number.
-    pub unsealed: HashMap<i64, Unsealed>,
-    seed: u64,
+#[derive(Default)]
+struct Blocks {
+    observations: Vec<u8>,
+    pieces: Vec<u8>,
+    /// A row's numbers, and its parts of the two buffers.
+    rows: Vec<(i64, [u32; 4], [Range<usize>; 2])>,
+    last_origin: LastOrigin,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Unsealed {
-    pub appended_at: Instant,
-    pub bytes: usize,
-    pub blocks: usize,
-}
-
-struct Head {
-    run: i64,
-    observations: u32,
-    piece_count: u32,
-    pieces: HashMap<[u64; 2], u32>,
+impl Append {
+    pub fn new(key: RunKey, commit: Commit, most_observations: u32) -> Self {
+        Self { key, commit, most_observations, condition: Condition::None, adopts: Vec::new() }
+    }
 }
 
 impl Store {
-    /// Returns once every append is on disk, or else none is. `rules` is the version of the redaction applied.
-    pub fn append<'a>(&self, appends: impl Iterator<Item = &'a Append>, rules: u32) -> Result<Vec<Appended>> {
-        let mut writer = self.writer.lock();
+    /// Returns once all are on disk, or else none is. `rules` is the version of the redaction applied.
+    pub fn append(&self, groups: &[&[Append]], rules: u32) -> Result<Vec<Appended>> {
+        let mut heads = self.heads.lock();
+        let written = self.database.write(Durability::Synced, |sql| self.append_in(sql, &mut heads, groups, rules));
         // The heads moved ahead of a transaction that did not commit.
-        writer.append(appends, rules).inspect_err(|_| writer.heads = Default::default())
-    }
-}
-
-impl Writer {
-    pub fn new(connection: Connection) -> Result<Self> {
-        let left_over = Unsealed { appended_at: Instant::now(), bytes: 0, blocks: 0 };
-        let unsealed = (connection.prepare("SELECT DISTINCT run FROM fresh_blocks")?)
-            .query_map([], |row| Ok((row.get(0)?, left_over)))?
-            .collect::<Result<_, _>>()?;
-        let seed = foldhash::fast::RandomState::default().hash_one(0);
-        Ok(Self { connection, heads: Default::default(), entries: 0, unsealed, seed })
+        written.inspect_err(|_| heads.forget_all())
     }
 
-    fn append<'a>(&mut self, appends: impl Iterator<Item = &'a Append>, rules: u32) -> Result<Vec<Appended>> {
-        if self.entries > ENTRIES_PER_GENERATION {
-            self.heads = [HashMap::default(), std::mem::take(&mut self.heads[0])];
-            self.entries = 0;
-        }
-        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut insert = transaction.prepare_cached("INSERT INTO fresh_blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-        let mut results = Vec::new();
-        let (mut observations, mut pieces, mut last_origin) = (Vec::new(), Vec::new(), None);
-        let appended_at = Instant::now();
-        for Append { key, commit, most_observations, adopts } in appends {
-            let [heads, older_heads] = &mut self.heads;
-            if !heads.contains_key(key) {
-                let head = older_heads.remove(key).filter(|head| head.pieces.len() < ENTRIES_PER_GENERATION / 2);
-                let head = head.map_or_else(|| Head::load(&transaction, key), Ok)?;
-                self.entries += ENTRIES_PER_HEAD + head.pieces.len();
-                heads.insert(key.clone(), head);
-            }
-            let head = heads.get_mut(key).expect("it was just inserted");
-            let (first, first_piece, count) = (head.observations, head.piece_count, commit.observations.len() as u32);
-            if first.checked_add(count).is_none_or(|length| length > *most_observations) {
-                results.push(Appended::TooLong);
+    fn append_in(
+        &self,
+        sql: &dyn Connection,
+        heads: &mut Heads,
+        groups: &[&[Append]],
+        rules: u32,
+    ) -> Result<Vec<Appended>> {
+        let all = || groups.iter().copied().flatten();
+        let adopted: Vec<RunKey> = all().flat_map(adopted_by).map(|(key, _)| key).collect();
+        let keys = || all().map(|append| &append.key).chain(&adopted);
+        heads.take(sql, keys(), self.is_shared())?;
+        let unrouted = all().filter(|append| append.condition == Condition::Unrouted).map(|append| &append.key);
+        let mut routed: HashSet<RunKey> = routes::among(sql, unrouted.chain(&adopted))?.into_iter().collect();
+
+        let (mut blocks, mut results, mut grown) = (Blocks::default(), Vec::new(), Vec::new());
+        for group in groups {
+            if !group.iter().all(|append| holds(append, heads, &routed)) {
+                results.extend(group.iter().map(|_| Appended::Overtaken));
                 continue;
             }
-
-            observations.clear();
-            pieces.clear();
-            let mut sink =
-                Sink { head, block: &mut pieces, seed: self.seed, last_origin: &mut last_origin, origin_piece: None };
-            codec::encode_commit(commit, &mut observations, &mut sink);
-            let piece_count = head.piece_count - first_piece;
-            insert.execute((head.run, first, count, first_piece, piece_count, rules, &observations, &pieces))?;
-            head.observations += count;
-            self.entries += piece_count as usize;
-
-            let unsealed = self.unsealed.entry(head.run).or_insert(Unsealed { appended_at, bytes: 0, blocks: 0 });
-            let bytes = unsealed.bytes + observations.len() + pieces.len();
-            *unsealed = Unsealed { appended_at, bytes, blocks: unsealed.blocks + 1 };
-            for id in adopts {
-                let adopted = RunKey { project: key.project.clone(), id: *id };
-                self.heads.iter_mut().for_each(|heads| _ = heads.remove(&adopted));
-                routes::redirect(&transaction, &adopted, key.id)?
-                    .into_iter()
-                    .for_each(|run| _ = self.unsealed.remove(&run));
+            for append in *group {
+                let (head, count) = (heads.get(&append.key), append.commit.observations.len() as u32);
+                let (run, first) = (head.run, head.observations);
+                if first.checked_add(count).is_none_or(|length| length > append.most_observations) {
+                    results.push(Appended::TooLong);
+                    continue;
+                }
+                if append.commit.observations.iter().any(|record| matches!(record, Observation::Control(_))) {
+                    head.controlled = first + count;
+                    sql.execute("UPDATE runs SET controlled = ?2 WHERE number = ?1", values![run, head.controlled])?;
+                }
+                grown.push((run, blocks.add(heads, append)));
+                if blocks.observations.len() + blocks.pieces.len() >= BUFFER_BYTES || !append.adopts.is_empty() {
+                    blocks.insert(sql, rules)?;
+                }
+                for (key, _) in adopted_by(append) {
+                    routes::add(sql, &key, append.key.id)?;
+                    self.remove_runs(sql, &[heads.get(&key).run])?;
+                    *heads.get(&key) = Default::default();
+                    routed.insert(key);
+                }
+                results.push(Appended::At { run, first });
             }
-            results.push(Appended::At(first));
         }
-        drop(insert);
-        transaction.commit()?;
+        blocks.insert(sql, rules)?;
+
+        // A run exists only while it has observations.
+        let empty: HashSet<&RunKey> = keys().filter(|key| heads.get(key).observations == 0).collect();
+        for key in empty {
+            sql.execute("DELETE FROM runs WHERE number = ?1", values![heads.get(key).run])?;
+            heads.forget(key);
+        }
+        self.note_fresh_blocks(&grown);
         Ok(results)
     }
 }
 
-impl Head {
-    fn load(connection: &Connection, key: &RunKey) -> Result<Self> {
-        let head =
-            |run, (observations, piece_count)| Self { run, observations, piece_count, pieces: HashMap::default() };
-        let Some(run) = database::run_number(connection, key)? else {
-            let mut insert = connection.prepare_cached("INSERT INTO runs (id, project) VALUES (?, ?)")?;
-            return Ok(head(insert.insert((key.id.to_bytes(), key.project.as_str()))?, (0, 0)));
+fn adopted_by(append: &Append) -> impl Iterator<Item = (RunKey, u32)> {
+    append.adopts.iter().map(|(id, length)| (RunKey { project: append.key.project.clone(), id: *id }, *length))
+}
+
+fn holds(append: &Append, heads: &mut Heads, routed: &HashSet<RunKey>) -> bool {
+    let head = heads.get(&append.key);
+    // A run that was adopted earlier in this transaction has no number any more.
+    let own = head.run != 0
+        && match append.condition {
+            Condition::None => true,
+            Condition::Unrouted => !routed.contains(&append.key),
+            Condition::JudgedAt(length) => head.controlled <= length,
         };
-        let ends = |sql| connection.prepare_cached(sql)?.query_row([run], |row| Ok((row.get(0)?, row.get(1)?)));
-        let fresh = ends(
-            "SELECT first_observation + observation_count, first_piece + piece_count FROM fresh_blocks
-             WHERE run = ? ORDER BY first_observation DESC LIMIT 1",
+    own && adopted_by(append).all(|(key, length)| !routed.contains(&key) && heads.get(&key).observations == length)
+}
+
+impl Blocks {
+    /// Returns the block's size.
+    fn add(&mut self, heads: &mut Heads, append: &Append) -> usize {
+        let starts = [self.observations.len(), self.pieces.len()];
+        let head = heads.get(&append.key);
+        let (first, first_piece, count) =
+            (head.observations, head.piece_count, append.commit.observations.len() as u32);
+        codec::encode_commit(
+            &append.commit,
+            &mut self.observations,
+            &mut head.sink(&mut self.pieces, &mut self.last_origin),
         );
-        let sealed = || {
-            ends(
-                "SELECT coalesce(max(first + count) FILTER (WHERE stream = 0), 0),
-                        coalesce(max(first + count) FILTER (WHERE stream = 1), 0)
-                 FROM sealed_blocks WHERE run = ?",
-            )
-        };
-        Ok(head(run, fresh.optional()?.map_or_else(sealed, Ok)?))
-    }
-}
-
-struct Sink<'a> {
-    head: &'a mut Head,
-    block: &'a mut Vec<u8>,
-    seed: u64,
-    /// A request's records share one origin, so it is encoded once for all of their runs.
-    last_origin: &'a mut Option<(Arc<Origin>, Arc<[u8]>)>,
-    origin_piece: Option<u32>,
-}
-
-impl PieceSink for Sink<'_> {
-    fn piece(&mut self, bytes: &[u8]) -> u32 {
-        let hash = xxh3_128_with_seed(bytes, self.seed);
-        *self.head.pieces.entry([hash as u64, (hash >> 64) as u64]).or_insert_with(|| {
-            codec::append_piece(bytes, self.block);
-            self.head.piece_count += 1;
-            self.head.piece_count - 1
-        })
+        head.observations += count;
+        let (piece_count, parts) =
+            (head.piece_count - first_piece, [starts[0]..self.observations.len(), starts[1]..self.pieces.len()]);
+        let size = parts[0].len() + parts[1].len();
+        self.rows.push((head.run, [first, count, first_piece, piece_count], parts));
+        heads.entries += piece_count as usize;
+        size
     }
 
-    fn origin(&mut self, origin: &Arc<Origin>) -> u32 {
-        if self.last_origin.take_if(|(last, _)| !Arc::ptr_eq(last, origin)).is_some() {
-            self.origin_piece = None;
-        }
-        let number = self.origin_piece.unwrap_or_else(|| {
-            let (_, bytes) =
-                self.last_origin.get_or_insert_with(|| (origin.clone(), codec::encode_origin(origin).into()));
-            let bytes = bytes.clone();
-            self.piece(&bytes)
-        });
-        *self.origin_piece.insert(number)
+    fn insert(&mut self, sql: &dyn Connection, rules: u32) -> Result<()> {
+        let rows =
+            self.rows.drain(..).map(|(run, [first, count, first_piece, piece_count], [observations, pieces])| {
+                values![
+                    run,
+                    first,
+                    count,
+                    first_piece,
+                    piece_count,
+                    rules,
+                    &self.observations[observations],
+                    &self.pieces[pieces]
+                ]
+            });
+        sql.execute_all("INSERT INTO fresh_blocks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)", &rows.collect::<Vec<_>>())?;
+        self.observations.clear();
+        self.pieces.clear();
+        Ok(())
     }
 }

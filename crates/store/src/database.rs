@@ -1,90 +1,137 @@
-//! Opening SQLite: the folder's lock, the format check, and connections.
+//! Connections and transactions, on either database.
 
-use std::{
-    fs::{File, TryLockError},
-    path::{Path, PathBuf},
-    time::Duration,
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use runtower_model::RunKey;
+
+use crate::{
+    Error, Result,
+    sql::{Connection, Dialect, Engine, values},
 };
 
-use parking_lot::Mutex;
-use runtower_model::{RunId, RunKey};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, types::Type};
-
-use crate::{Error, Result};
-
-/// Each leads from the format before it.
+/// Each leads from the format before it. A released one never changes.
 const FORMATS: [&str; 2] = [include_str!("formats/1.sql"), include_str!("formats/2.sql")];
 pub const FORMAT_VERSION: u32 = FORMATS.len() as u32;
-pub const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
-const IDLE_READERS: usize = 4;
 
-pub fn lock(folder: &Path) -> Result<File> {
-    let file = File::options().create(true).append(true).open(folder.join("lock"))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Error::InUse(folder.to_owned())),
-        Err(TryLockError::Error(error)) => Err(error.into()),
-    }
+const MOST_READERS: usize = 12;
+const SHARED_WRITERS: usize = 4;
+/// An embedded database's connections are cheap to open, and each has a cache.
+const IDLE_EMBEDDED_READERS: usize = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Database {
+    pub engine: Box<dyn Engine>,
+    pub dialect: &'static Dialect,
+    readers: Pool,
+    writers: Pool,
 }
 
-pub fn open_writer(path: &Path) -> Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(32);
-    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    if version > FORMAT_VERSION {
-        return Err(Error::NewerFormat(version));
-    }
-    // The first two take effect only on a new file.
-    connection.execute_batch(
-        "PRAGMA page_size = 8192;
-         PRAGMA auto_vacuum = INCREMENTAL;
-         PRAGMA journal_mode = WAL;
-         PRAGMA synchronous = FULL;
-         PRAGMA fullfsync = ON;
-         PRAGMA wal_autocheckpoint = 4000;
-         PRAGMA journal_size_limit = 67108864;
-         PRAGMA cache_size = -16000;",
-    )?;
-    if version < FORMAT_VERSION {
-        let schema = FORMATS[version as usize..].concat();
-        connection.execute_batch(&format!("BEGIN; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"))?;
-    }
-    Ok(connection)
+#[derive(Debug, Clone, Copy)]
+pub enum Durability {
+    Synced,
+    /// For what is derived again if a crash loses it.
+    Relaxed,
 }
 
-pub struct Readers {
-    path: PathBuf,
-    idle: Mutex<Vec<Connection>>,
+struct Pool {
+    writes: bool,
+    most: usize,
+    most_idle: usize,
+    /// The idle ones, and how many are lent.
+    state: Mutex<(Vec<Box<dyn Connection>>, usize)>,
+    returned: Condvar,
 }
 
-impl Readers {
-    pub fn new(path: PathBuf) -> Self {
-        Self { path, idle: Mutex::default() }
+/// It counts as returned even if its borrower panics.
+struct Loan<'a>(&'a Pool, Option<Box<dyn Connection>>);
+
+pub fn missing_formats(version: u32) -> Result<String> {
+    FORMATS.get(version as usize..).map(<[_]>::concat).ok_or(Error::NewerFormat(version))
+}
+
+impl Database {
+    pub fn new(engine: Box<dyn Engine>) -> Self {
+        let dialect = engine.dialect();
+        let pool = |writes, most, most_idle| Pool {
+            writes,
+            most,
+            most_idle,
+            state: Mutex::default(),
+            returned: Condvar::new(),
+        };
+        let (writers, idle) =
+            if dialect.is_shared { (SHARED_WRITERS, MOST_READERS) } else { (1, IDLE_EMBEDDED_READERS) };
+        Self { engine, dialect, readers: pool(false, MOST_READERS, idle), writers: pool(true, writers, writers) }
+    }
+
+    pub fn upgraded(self) -> Result<Self> {
+        self.with_writer(|sql| self.engine.upgrade(sql)).map(|()| self)
+    }
+
+    /// For statements that need not agree with each other.
+    pub fn glance<T>(&self, read: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        self.readers.lend(&*self.engine, read)
     }
 
     /// Runs `read` against one state of the database.
-    pub fn read<T>(&self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let idle = self.idle.lock().pop();
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let mut connection = idle.map_or_else(|| Connection::open_with_flags(&self.path, flags), Ok)?;
-        let result = read(&*connection.transaction()?);
-        let mut idle = self.idle.lock();
-        if idle.len() < IDLE_READERS {
-            idle.push(connection);
+    pub fn read<T>(&self, read: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        self.glance(|sql| transaction(sql, self.dialect.begin_read, read))
+    }
+
+    pub fn write<T>(&self, durability: Durability, write: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        let (begin, after) = self.dialect.write[durability as usize];
+        self.with_writer(|sql| {
+            let result = transaction(sql, begin, write);
+            if !after.is_empty() {
+                sql.script(after)?;
+            }
+            result
+        })
+    }
+
+    /// For statements that cannot be in a transaction.
+    pub fn with_writer<T>(&self, write: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        self.writers.lend(&*self.engine, write)
+    }
+}
+
+fn transaction<T>(sql: &dyn Connection, begin: &str, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+    let result = sql.script(begin).and_then(|()| work(sql)).and_then(|done| sql.script("COMMIT").map(|()| done));
+    // It fails if the database has already rolled back.
+    result.inspect_err(|_| _ = sql.script("ROLLBACK"))
+}
+
+impl Pool {
+    fn lend<T>(&self, engine: &dyn Engine, work: impl FnOnce(&dyn Connection) -> Result<T>) -> Result<T> {
+        let mut state = self.state.lock();
+        if self.returned.wait_while_for(&mut state, |(_, lent)| *lent >= self.most, LONGEST_WAIT).timed_out() {
+            return Err(Error::Database("all of its connections are busy".into()));
         }
+        state.0.retain(|connection| connection.is_open());
+        state.1 += 1;
+        let (mut loan, idle) = (Loan(self, None), state.0.pop());
+        drop(state);
+        let connection = idle.map_or_else(|| engine.connect(self.writes), Ok)?;
+        let result = work(&*connection);
+        loan.1 = Some(connection);
         result
     }
 }
 
-pub fn run_number(connection: &Connection, key: &RunKey) -> Result<Option<i64>> {
-    let mut query = connection.prepare_cached("SELECT number FROM runs WHERE id = ? AND project = ?")?;
-    Ok(query.query_row((key.id.to_bytes(), key.project.as_str()), |row| row.get(0)).optional()?)
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.1 -= 1;
+        if state.0.len() < self.0.most_idle {
+            state.0.extend(self.1.take());
+        }
+        // Handed over fairly, so that a long job that writes again at once lets appends in between.
+        self.0.returned.notify_one();
+        MutexGuard::unlock_fair(state);
+    }
 }
 
-/// Reads a row that starts with a run's id and project.
-pub fn run_key(row: &Row) -> rusqlite::Result<RunKey> {
-    let project = row.get::<_, String>(1)?.parse();
-    let project = project.map_err(|error| rusqlite::Error::FromSqlConversionFailure(1, Type::Text, Box::new(error)))?;
-    Ok(RunKey { id: RunId(u128::from_be_bytes(row.get(0)?)), project })
+pub fn run_number(sql: &dyn Connection, key: &RunKey) -> Result<Option<i64>> {
+    sql.first("SELECT number FROM runs WHERE id = ?1 AND project = ?2", values![key.id, &key.project], |row| row.int(0))
 }

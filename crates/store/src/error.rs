@@ -15,10 +15,14 @@ pub enum Error {
     NewerFormat(u32),
     #[error("{0}")]
     BadQuery(String),
+    #[error("{0}")]
+    Setting(String),
     #[error("a stored block is damaged")]
     Damaged,
     #[error("the database failed: {0}")]
-    Database(#[from] rusqlite::Error),
+    Database(String),
+    #[error("the object store failed: {0}")]
+    Objects(String),
     #[error("the data folder failed: {0}")]
     Io(#[from] std::io::Error),
 }

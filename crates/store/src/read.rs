@@ -5,13 +5,15 @@ use std::{cell::RefCell, collections::hash_map::Entry, ops::ControlFlow, sync::A
 use bytes::Bytes;
 use foldhash::HashMap;
 use runtower_model::{Commit, Origin, Project, RunId, RunKey};
-use rusqlite::Connection;
+
 use zstd::bulk::Decompressor;
 
 use crate::{
     Error, Result, Store,
     codec::{self, PieceSource},
     database,
+    objects::Objects,
+    sql::{Connection, values},
 };
 
 const CACHED_PIECE_BYTES: usize = 32 << 20;
@@ -33,7 +35,9 @@ pub struct StoredCommit {
 
 /// One run's log, as it stood when it was opened.
 pub struct Log<'a> {
-    connection: &'a Connection,
+    sql: &'a dyn Connection,
+    objects: Option<&'a Objects>,
+    run: i64,
     blocks: [Vec<Block>; 2],
     pieces: HashMap<usize, Vec<Bytes>>,
     piece_bytes: usize,
@@ -42,7 +46,8 @@ pub struct Log<'a> {
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Block {
-    pub row: i64,
+    /// With its run and stream, it finds the row.
+    pub place: u32,
     pub first: u32,
     pub count: u32,
     pub rules: u32,
@@ -54,45 +59,43 @@ pub(crate) struct Block {
 impl Store {
     /// An unknown run has an empty log.
     pub fn read_log<T>(&self, key: &RunKey, read: impl FnOnce(&mut Log) -> Result<T>) -> Result<T> {
-        self.readers.read(|connection| {
-            read(&mut Log::open(connection, database::run_number(connection, key)?.unwrap_or_default())?)
-        })
+        self.database.read(|sql| read(&mut self.log(sql, database::run_number(sql, key)?.unwrap_or_default())?))
     }
 
     /// The projects that hold a run with this id, oldest first.
     pub fn projects_with(&self, id: RunId) -> Result<Vec<Project>> {
-        self.readers.read(|connection| {
-            let mut query = connection.prepare_cached("SELECT id, project FROM runs WHERE id = ? ORDER BY number")?;
-            Ok(query
-                .query_map([id.to_bytes()], |row| Ok(database::run_key(row)?.project))?
-                .collect::<Result<_, _>>()?)
-        })
+        let query = "SELECT id, project FROM runs WHERE id = ?1 ORDER BY number";
+        self.database.glance(|sql| sql.all(query, values![id], |row| Ok(row.run_key()?.project)))
+    }
+
+    pub(crate) fn log<'a>(&'a self, sql: &'a dyn Connection, run: i64) -> Result<Log<'a>> {
+        let query = "SELECT stream, first, first, count, rules, size, 1 FROM sealed_blocks WHERE run = ?1
+             UNION ALL SELECT 0, first_observation, first_observation, observation_count, rules, length(observations), 0
+                 FROM fresh_blocks WHERE run = ?1
+             UNION ALL SELECT 1, first_observation, first_piece, piece_count, rules, length(pieces), 0
+                 FROM fresh_blocks WHERE run = ?1 AND piece_count > 0";
+        let mut blocks: [Vec<Block>; 2] = Default::default();
+        sql.each(query, values![run], |row| {
+            blocks[usize::from(row.flag(0)?)].push(Block {
+                place: row.int(1)?,
+                first: row.int(2)?,
+                count: row.int(3)?,
+                rules: row.int(4)?,
+                size: row.int(5)?,
+                is_sealed: row.flag(6)?,
+            });
+            Ok(())
+        })?;
+        blocks.iter_mut().for_each(|blocks| blocks.sort_unstable_by_key(|block| block.first));
+        let objects = self.objects.as_ref();
+        Ok(Log { sql, objects, run, blocks, pieces: HashMap::default(), piece_bytes: 0, origins: HashMap::default() })
     }
 }
 
-impl<'a> Log<'a> {
-    pub(crate) fn open(connection: &'a Connection, run: i64) -> Result<Self> {
-        let mut query = connection.prepare_cached(
-            "SELECT stream, rowid, first, count, rules, size, 1 FROM sealed_blocks WHERE run = ?1
-             UNION ALL SELECT 0, rowid, first_observation, observation_count, rules, length(observations), 0
-                 FROM fresh_blocks WHERE run = ?1
-             UNION ALL SELECT 1, rowid, first_piece, piece_count, rules, length(pieces), 0
-                 FROM fresh_blocks WHERE run = ?1 AND piece_count > 0",
-        )?;
-        let mut blocks: [Vec<Block>; 2] = Default::default();
-        let mut rows = query.query([run])?;
-        while let Some(row) = rows.next()? {
-            blocks[usize::from(row.get::<_, bool>(0)?)].push(Block {
-                row: row.get(1)?,
-                first: row.get(2)?,
-                count: row.get(3)?,
-                rules: row.get(4)?,
-                size: row.get(5)?,
-                is_sealed: row.get(6)?,
-            });
-        }
-        blocks.iter_mut().for_each(|blocks| blocks.sort_unstable_by_key(|block| block.first));
-        Ok(Self { connection, blocks, pieces: HashMap::default(), piece_bytes: 0, origins: HashMap::default() })
+impl Log<'_> {
+    /// The run's number, or 0 if it does not exist.
+    pub fn run(&self) -> i64 {
+        self.run
     }
 
     /// Visits, in order, each commit that starts at observation `from` or later.
@@ -158,17 +161,32 @@ impl<'a> Log<'a> {
 
     pub(crate) fn data(&self, stream: Stream, block: Block) -> Result<Bytes> {
         thread_local!(static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default());
-        let mut query = self.connection.prepare_cached(match stream {
-            _ if block.is_sealed => "SELECT data FROM sealed_blocks WHERE rowid = ?",
-            Stream::Observations => "SELECT observations FROM fresh_blocks WHERE rowid = ?",
-            Stream::Pieces => "SELECT pieces FROM fresh_blocks WHERE rowid = ?",
-        })?;
-        let data: Vec<u8> = query.query_row([block.row], |row| row.get(0))?;
-        if !block.is_sealed {
-            return Ok(data.into());
-        }
-        let data = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(&data, block.size as usize));
-        data.map(Bytes::from).map_err(|_| Error::Damaged)
+        let query = match (block.is_sealed, stream) {
+            (true, Stream::Observations) => {
+                "SELECT data, object FROM sealed_blocks WHERE run = ?1 AND stream = 0 AND first = ?2"
+            }
+            (true, Stream::Pieces) => {
+                "SELECT data, object FROM sealed_blocks WHERE run = ?1 AND stream = 1 AND first = ?2"
+            }
+            (false, Stream::Observations) => {
+                "SELECT observations FROM fresh_blocks WHERE run = ?1 AND first_observation = ?2"
+            }
+            (false, Stream::Pieces) => "SELECT pieces FROM fresh_blocks WHERE run = ?1 AND first_observation = ?2",
+        };
+        let inflate = |data: &[u8]| {
+            let data = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(data, block.size as usize));
+            data.map_err(|_| Error::Damaged)
+        };
+        let data = self.sql.first(query, values![self.run, block.place], |row| {
+            if !block.is_sealed {
+                return Ok(row.bytes(0)?.into_owned());
+            }
+            match row.text(1)? {
+                Some(object) => inflate(&Objects::needed(self.objects)?.get(&object)?),
+                None => inflate(&row.bytes(0)?),
+            }
+        });
+        data?.map(Bytes::from).ok_or(Error::Damaged)
     }
 
     fn find(&self, stream: Stream, number: u32) -> Result<(usize, Block)> {

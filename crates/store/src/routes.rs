@@ -1,9 +1,11 @@
 //! Where the work of an adopted run goes now.
 
 use runtower_model::{Project, RunId, RunKey};
-use rusqlite::{Connection, OptionalExtension};
 
-use crate::{Result, Store, database};
+use crate::{
+    Result, Store,
+    sql::{Connection, values},
+};
 
 /// A route only ever points at a run that had none, so chains end. They are as long as agents are deep.
 const LONGEST_CHAIN: usize = 256;
@@ -11,45 +13,41 @@ const LONGEST_CHAIN: usize = 256;
 impl Store {
     /// The run that now holds each id's work. Without a project, that of its first route is taken.
     pub fn follow_routes(&self, project: Option<&Project>, ids: &[RunId]) -> Result<Vec<Option<RunKey>>> {
-        self.readers.read(|connection| {
-            let mut query = connection
-                .prepare_cached("SELECT run, project FROM routes WHERE id = ?1 AND (?2 IS NULL OR project = ?2)")?;
-            let follow = |id: &RunId| {
-                let mut found: Option<RunKey> = None;
-                for _ in 0..LONGEST_CHAIN {
-                    let (id, project) = found.as_ref().map_or((*id, project), |key| (key.id, Some(&key.project)));
-                    match query
-                        .query_row((id.to_bytes(), project.map(Project::as_str)), database::run_key)
-                        .optional()?
-                    {
-                        Some(next) => found = Some(next),
-                        None => break,
-                    }
+        self.database.glance(|sql| {
+            let mut found: Vec<Option<RunKey>> = vec![None; ids.len()];
+            let mut open: Vec<usize> = (0..ids.len()).collect();
+            for _ in 0..LONGEST_CHAIN {
+                let place = |at: &usize| found[*at].as_ref().map_or(values![ids[*at], project], |key| values![key.id, &key.project]);
+                let next = sql.first_of_each(
+                    "SELECT run, project FROM routes WHERE id = ?1 AND project = coalesce(?2, project) ORDER BY project",
+                    &open.iter().map(place).collect::<Vec<_>>(),
+                    |row| row.run_key(),
+                )?;
+                let mut next = next.into_iter();
+                open.retain(|at| next.next().flatten().map(|key| found[*at] = Some(key)).is_some());
+                if open.is_empty() {
+                    break;
                 }
-                Ok(found)
-            };
-            ids.iter().map(follow).collect()
+            }
+            Ok(found)
         })
     }
 
     /// The runs that have a record with the id whose hash this is.
     pub fn runs_with_anchor(&self, hash: u64) -> Result<Vec<RunKey>> {
-        self.readers.read(|connection| {
-            let mut query = connection
-                .prepare_cached("SELECT id, project FROM anchors JOIN runs ON number = run WHERE hash = ?")?;
-            Ok(query.query_map([hash as i64], database::run_key)?.collect::<Result<_, _>>()?)
-        })
+        let query = "SELECT id, project FROM anchors JOIN runs ON number = run WHERE hash = ?1 ORDER BY run";
+        self.database.glance(|sql| sql.all(query, values![hash as i64], |row| row.run_key()))
     }
 }
 
-/// Records the route and deletes the adopted run, whose number is returned if it had one.
-pub(crate) fn redirect(connection: &Connection, adopted: &RunKey, to: RunId) -> Result<Option<i64>> {
-    let route = (adopted.id.to_bytes(), adopted.project.as_str(), to.to_bytes());
-    connection.prepare_cached("INSERT OR REPLACE INTO routes VALUES (?, ?, ?)")?.execute(route)?;
-    let Some(run) = database::run_number(connection, adopted)? else { return Ok(None) };
-    for table in ["fresh_blocks", "sealed_blocks", "run_index", "run_summaries", "sheets"] {
-        connection.prepare_cached(&format!("DELETE FROM {table} WHERE run = ?"))?.execute([run])?;
-    }
-    connection.prepare_cached("DELETE FROM runs WHERE number = ?")?.execute([run])?;
-    Ok(Some(run))
+/// Those that have a route.
+pub(crate) fn among<'a>(sql: &dyn Connection, keys: impl Iterator<Item = &'a RunKey>) -> Result<Vec<RunKey>> {
+    let keys: Vec<_> = keys.map(|key| values![key.id, &key.project]).collect();
+    let routed =
+        sql.first_of_each("SELECT id, project FROM routes WHERE id = ?1 AND project = ?2", &keys, |row| row.run_key())?;
+    Ok(routed.into_iter().flatten().collect())
+}
+
+pub(crate) fn add(sql: &dyn Connection, adopted: &RunKey, to: RunId) -> Result<()> {
+    sql.execute("INSERT INTO routes VALUES (?1, ?2, ?3)", values![adopted.id, &adopted.project, to])
 }

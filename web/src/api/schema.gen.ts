@@ -64,7 +64,7 @@ export interface paths {
         get: operations["snapshot"];
         put?: never;
         post?: never;
-        delete?: never;
+        delete: operations["delete_run"];
         options?: never;
         head?: never;
         patch?: never;
@@ -555,6 +555,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/maintenance/rebuild": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Derives the run list and the agents' figures anew from the logs. */
+        post: operations["rebuild"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/maintenance/redact": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Rewrites what was stored under other redaction rules, and clears the space that it took. */
+        post: operations["redact_stored"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/openapi.json": {
         parameters: {
             query?: never;
@@ -566,6 +600,22 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/projects/{project}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete: operations["delete_project"];
         options?: never;
         head?: never;
         patch?: never;
@@ -630,6 +680,22 @@ export interface paths {
         put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{session}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete: operations["delete_session"];
         options?: never;
         head?: never;
         patch?: never;
@@ -708,6 +774,23 @@ export interface paths {
             cookie?: never;
         };
         get: operations["metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/readyz": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Whether to send this server traffic: it is not stopping, and its database answers. */
+        get: operations["readiness"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1419,6 +1502,25 @@ export interface components {
             approval: components["schemas"]["ApprovalRequest"];
             projectId: components["schemas"]["Project"];
             runName: components["schemas"]["Name"];
+        };
+        /** @description One line of a long job's answer. The last is `done` or `failed`. */
+        JobProgress: {
+            /** Format: int64 */
+            done: number;
+            stage: string;
+            /** Format: int64 */
+            total: number;
+            /** @enum {string} */
+            type: "step";
+        } | {
+            /** Format: int64 */
+            runs: number;
+            /** @enum {string} */
+            type: "done";
+        } | {
+            message: string;
+            /** @enum {string} */
+            type: "failed";
         };
         /** @description Model, tool, retrieval and guardrail calls by how long they took. */
         LatencyHeatmap: {
@@ -2273,6 +2375,7 @@ export type GraphNodeKind = components['schemas']['GraphNodeKind'];
 export type HookDecision = components['schemas']['HookDecision'];
 export type ImportReceipt = components['schemas']['ImportReceipt'];
 export type InboxItem = components['schemas']['InboxItem'];
+export type JobProgress = components['schemas']['JobProgress'];
 export type LatencyHeatmap = components['schemas']['LatencyHeatmap'];
 export type Lease = components['schemas']['Lease'];
 export type LeaseAnswer = components['schemas']['LeaseAnswer'];
@@ -2493,6 +2596,27 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Problem"];
                 };
+            };
+        };
+    };
+    delete_run: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                run: components["schemas"]["RunId"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
         };
     };
@@ -3399,6 +3523,44 @@ export interface operations {
             };
         };
     };
+    rebuild: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["JobProgress"];
+                };
+            };
+        };
+    };
+    redact_stored: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["JobProgress"];
+                };
+            };
+        };
+    };
     describe_api: {
         parameters: {
             query?: never;
@@ -3414,6 +3576,27 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+        };
+    };
+    delete_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["JobProgress"];
+                };
             };
         };
     };
@@ -3517,6 +3700,29 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+        };
+    };
+    delete_session: {
+        parameters: {
+            query?: {
+                projectId?: components["schemas"]["Project"];
+            };
+            header?: never;
+            path: {
+                session: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["JobProgress"];
                 };
             };
         };
@@ -3634,6 +3840,33 @@ export interface operations {
                 };
                 content: {
                     "text/plain": string;
+                };
+            };
+        };
+    };
+    readiness: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
                 };
             };
         };

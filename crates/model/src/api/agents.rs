@@ -1,7 +1,7 @@
 //! Agent360's figures. A count of 0 means that none was seen, `null` that no source in scope reports it, and
 //! `hasData: false` that nothing matched at all.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -16,6 +16,9 @@ use crate::{Name, Project, RunId, SpanId, Timestamp};
 pub struct AgentScope {
     /// Absent: every project.
     pub project_id: Option<Project>,
+    /// The projects that the reader may see, if not all. The server sets it.
+    #[serde(skip)]
+    pub visible: Option<Arc<[Project]>>,
     /// Comma-separated: a coding agent's connector, or `opentelemetry`, `sdk` or `demo`.
     pub connector: Option<String>,
     /// Whether the work of agents beneath the chosen one counts. True by default.

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -11,6 +13,9 @@ use crate::{Name, Project, RunId, SpanId, Timestamp};
 pub struct RunFilter {
     /// Absent: every project.
     pub project_id: Option<Project>,
+    /// The projects that the reader may see, if not all. The server sets it.
+    #[serde(skip)]
+    pub visible: Option<Arc<[Project]>>,
     /// Comma-separated: `running`, `waiting`, `completed`, `failed`, `stopped`. `running` includes `waiting`.
     pub status: Option<String>,
     /// True for runs with at least one failed span.

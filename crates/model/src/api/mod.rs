@@ -52,6 +52,21 @@ pub struct Session {
     pub projects: Vec<crate::Project>,
 }
 
+/// One line of a long job's answer. The last is `done` or `failed`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum JobProgress {
+    Step { stage: String, done: u64, total: u64 },
+    Done { runs: u64 },
+    Failed { message: String },
+}
+
+impl JobProgress {
+    pub fn step(stage: &str, done: u64, total: u64) -> Self {
+        Self::Step { stage: stage.into(), done, total }
+    }
+}
+
 /// The code from a sign-in link, `/runs#code=...`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct SignIn {

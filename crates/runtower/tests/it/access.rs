@@ -1,7 +1,7 @@
 use crate::support::*;
 
 /// Every route that is not for token holders. A new route is taken to need a token until it is listed here.
-const OPEN: [&str; 3] = ["/healthz", "/api/v1/openapi.json", "/api/v1/sign-in"];
+const OPEN: [&str; 4] = ["/healthz", "/readyz", "/api/v1/openapi.json", "/api/v1/sign-in"];
 const SENDER_PREFIXES: [&str; 4] = ["/api/v1/import", "/api/v1/control/", "/api/v1/hooks/", "/api/v1/transcripts/"];
 
 fn routes(server: &Server) -> Vec<(String, String)> {

@@ -62,7 +62,7 @@ fn a_deep_chain_and_parent_cycles_are_ordinary_input() {
 
 #[test]
 fn a_stalled_writer_gives_503_with_retry_after_and_then_recovers() {
-    let server = Server::with(&["--max-request-mib", "1", "--max-queue-mib", "1"], "");
+    let server = Server::embedded(&["--max-request-mib", "1", "--max-queue-mib", "1"]);
     let other_writer = server.database();
     other_writer.execute_batch("BEGIN IMMEDIATE").unwrap();
     let request = |id| request_of([Span::tool(id, 0, "t", &"x ".repeat(400_000))]);

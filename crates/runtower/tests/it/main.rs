@@ -1,9 +1,9 @@
 //! The real binary, over HTTP, on a scratch data folder.
 
 mod access;
-mod agentskit;
 mod agent_figures;
 mod agent_graph;
+mod agentskit;
 mod approvals;
 mod cli_connect;
 mod cli_hook;

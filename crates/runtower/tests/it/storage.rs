@@ -32,8 +32,7 @@ fn everything_acknowledged_survives_kill_9() {
 fn a_resent_history_is_stored_once() {
     let server = Server::start();
     conversation(40).into_iter().for_each(|span| server.send([span]));
-    let stored: i64 =
-        server.database().query_row("SELECT sum(length(pieces)) FROM fresh_blocks", [], |row| row.get(0)).unwrap();
+    let stored = server.number("SELECT sum(length(pieces)) FROM fresh_blocks");
     assert!((40 * 1200..40 * 1400).contains(&stored), "{stored}");
 }
 
@@ -49,14 +48,14 @@ fn sealing_changes_no_answer_and_late_work_still_appends() {
     let fresh = answers(&server);
 
     server.restart_with("seal-after-seconds = 0");
-    let wait_for_seal = |server: &Server| eventually(|| (server.count_rows("fresh_blocks") == 0).then_some(()));
-    wait_for_seal(&server);
+
+    server.wait_until_sealed();
     assert_eq!(answers(&server), fresh);
 
     server
         .send([Span::agent(1, 0, "late root")
             .with(json!({"gen_ai.input.messages": chat(&[("user", &"late ".repeat(50))])}))]);
-    wait_for_seal(&server);
+    server.wait_until_sealed();
     server.crash_and_restart();
     assert_eq!(server.count_rows("sealed_blocks"), 2);
     assert_eq!(answers(&server)[3], fresh[3]);
@@ -69,7 +68,7 @@ fn large_payloads_are_read_back_across_sealed_blocks() {
     let server = Server::with(&["--seal-after-seconds", "0"], "");
     let text = |id: u64| format!("{id} {}", "lorem ".repeat(40_000));
     server.send((1..=9).map(|id| Span::tool(id, 0, "t", &text(id))));
-    eventually(|| (server.count_rows("fresh_blocks") == 0).then_some(()));
+    server.wait_until_sealed();
     assert!(server.count_rows("sealed_blocks") > 3);
     for id in 1..=9 {
         assert_eq!(server.get(&span_path(id, "/payload?kind=input"))["content"], text(id));
@@ -94,14 +93,14 @@ fn the_run_list_is_rebuilt_from_the_logs() {
     server.send((1..=3).map(|run| Span::agent(1, 0, "a").in_run(run)));
     let before = server.get("agent-runs");
     server.kill();
-    server.database().execute_batch("DELETE FROM run_index; DELETE FROM run_summaries").unwrap();
+    server.execute("DELETE FROM run_index; DELETE FROM run_summaries");
     server.crash_and_restart();
     assert_eq!(server.get("agent-runs"), before);
 }
 
 #[test]
 fn a_second_server_and_a_newer_format_are_refused() {
-    let mut server = Server::start();
+    let mut server = Server::embedded(&[]);
     let start =
         |server: &Server| stderr(&server.command(&["--port", "0", "--grpc-port", "0", "--no-open"]).output().unwrap());
     assert!(start(&server).contains("another Runtower server is using"));

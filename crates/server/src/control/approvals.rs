@@ -11,7 +11,7 @@ use runtower_sources::json::{self, Json};
 use tokio::time::{Instant, sleep, sleep_until};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Head, at_head, conflict};
+use super::{at_head, conflict};
 use crate::{
     App,
     failure::{Failure, Result},
@@ -20,7 +20,7 @@ use crate::{
 
 const DEFAULT_EXPIRY_SECONDS: f64 = 300.0;
 const LONGEST_EXPIRY_SECONDS: f64 = 7.0 * 86_400.0;
-const MOST_PENDING_PER_RUN: u64 = 1_000;
+const MOST_PENDING_PER_RUN: usize = 1_000;
 /// The supervisor looks at least this often, which also covers a machine that slept past a deadline.
 const SUPERVISE_EVERY: Duration = Duration::from_secs(1);
 
@@ -32,42 +32,27 @@ pub async fn ask(app: &Arc<App>, slot: &Arc<Slot>, asked: ApprovalAsk) -> Result
     let action =
         Json::parse(asked.action.get()).and_then(Json::string).unwrap_or(asked.action.get().into()).into_owned();
     let (id, ApprovalAsk { span_id: span, tool, prompt, .. }) = (asked.id.clone(), asked);
-    let approval = id.clone();
-    at_head(app, slot, move |head| async move {
-        let hash = xxh3_128(format!("{tool:?} {prompt:?} {action}").as_bytes());
-        let wanted = id.clone();
-        let known = head.look(move |run| Ok((run.approval(&wanted).cloned(), pending(run).count() as u64))).await?;
-        match known {
-            (Some(known), _) => {
-                let is_same = head.slot.commands.lock().actions.get(&id).is_none_or(|first| *first == hash);
-                if !(is_same && is_same_once_masked(&head.app, &known, tool.as_deref(), &action)) {
-                    return Err(conflict(ConflictCode::ApprovalIdReused, "this id belongs to another action").into());
-                }
+    let hash = xxh3_128(format!("{tool:?} {prompt:?} {action}").as_bytes());
+    let (shared, own, approval) = (app.clone(), slot.clone(), id.clone());
+    let judged = at_head(app, slot, move |run| {
+        if let Some(known) = run.approval(&id) {
+            let is_same = own.commands.lock().actions.get(&id).is_none_or(|first| *first == hash);
+            if !(is_same && is_same_once_masked(&shared, known, tool.as_deref(), &action)) {
+                return Err(conflict(ConflictCode::ApprovalIdReused, "this id belongs to another action").into());
             }
-            (None, MOST_PENDING_PER_RUN..) => {
-                return Err(Failure::TooLarge(format!(
-                    "a run can have {MOST_PENDING_PER_RUN} pending approvals at most"
-                )));
-            }
-            (None, _) => {
-                let expires_at = Timestamp::now().plus(Duration::from_secs_f64(seconds));
-                head.append(vec![ControlRecord::ApprovalRequested {
-                    id: id.clone(),
-                    span,
-                    tool,
-                    prompt,
-                    action,
-                    expires_at,
-                }])
-                .await?;
-                head.slot.commands.lock().actions.insert(id, hash);
-                supervise(&head);
-                notify(&head.app, &head.slot, expires_at);
-            }
+            return Ok((Vec::new(), None));
         }
-        Ok(())
-    })
-    .await?;
+        if pending(run).count() >= MOST_PENDING_PER_RUN {
+            return Err(Failure::TooLarge(format!("a run can have {MOST_PENDING_PER_RUN} pending approvals at most")));
+        }
+        own.commands.lock().actions.insert(id.clone(), hash);
+        let expires_at = Timestamp::now().plus(Duration::from_secs_f64(seconds));
+        let (id, tool, prompt, action) = (id.clone(), tool.clone(), prompt.clone(), action.clone());
+        Ok((vec![ControlRecord::ApprovalRequested { id, span, tool, prompt, action, expires_at }], Some(expires_at)))
+    });
+    if let Some(expires_at) = judged.await? {
+        notify(app, slot, expires_at);
+    }
     answer(app, slot, approval, Duration::ZERO).await
 }
 
@@ -86,6 +71,8 @@ pub async fn answer(app: &Arc<App>, slot: &Arc<Slot>, id: ApprovalId, wait: Dura
         let has_news = is_pending
             && tokio::select! {
                 _ = changes.changed() => true,
+                // Another replica's notice can be lost.
+                () = sleep(SUPERVISE_EVERY) => true,
                 () = sleep_until(deadline) => false,
                 () = app.closed() => false,
             };
@@ -105,16 +92,14 @@ pub async fn withdraw(app: &Arc<App>, slot: &Arc<Slot>, id: ApprovalId) -> Resul
     read.await.map(|approval| ApprovalAnswer { status: approval.status, reason: approval.reason.clone() })
 }
 
-/// Takes up the approvals that were pending when the server last stopped.
+/// Takes up the approvals that were pending when the server last stopped, or that another replica took.
 pub async fn resume_approvals(app: Arc<App>) {
     let waiting = app.pipeline.blocking(|pipeline| {
         pipeline.settle();
         Ok(pipeline.store.runs_with_pending_approvals()?)
     });
     for key in waiting.await.unwrap_or_default() {
-        let slot = app.pipeline.slot(&key);
-        let _turn = slot.turn.lock().await;
-        supervise(&Head { app: app.clone(), slot: slot.clone() });
+        supervise(&app, &app.pipeline.slot(&key));
     }
 }
 
@@ -130,9 +115,9 @@ async fn append_if(
     holds: fn(&ApprovalRequest) -> bool,
     record: ControlRecord,
 ) -> Result<()> {
-    at_head(app, slot, move |head| async move {
-        let applies = head.look(move |run| Ok(run.approval(&id).is_some_and(|approval| holds(approval)))).await?;
-        head.append(applies.then_some(record).into_iter().collect()).await
+    at_head(app, slot, move |run| {
+        let applies = run.approval(&id).is_some_and(|approval| holds(approval));
+        Ok((applies.then(|| record.clone()).into_iter().collect(), ()))
     })
     .await
 }
@@ -148,18 +133,19 @@ fn is_same_once_masked(app: &App, known: &ApprovalRequest, tool: Option<&str>, a
 }
 
 /// Starts the task that closes the run's approvals as they lapse. It keeps the run in memory until none is pending.
-fn supervise(head: &Head) {
-    if std::mem::replace(&mut head.slot.commands.lock().is_supervised, true) {
+pub(super) fn supervise(app: &Arc<App>, slot: &Arc<Slot>) {
+    if std::mem::replace(&mut slot.commands.lock().is_supervised, true) {
         return;
     }
-    let (app, slot) = (head.app.clone(), head.slot.clone());
+    let (app, slot) = (app.clone(), slot.clone());
     tokio::spawn(async move {
         let mut changes = slot.changed.subscribe();
         loop {
-            let next_expiry = at_head(&app, &slot, |head| async move {
-                let next = head.look(|run| Ok(pending(run).map(|approval| approval.expires_at).min())).await?;
-                head.slot.commands.lock().is_supervised = next.is_some();
-                Ok(next)
+            let own = slot.clone();
+            let next_expiry = at_head(&app, &slot, move |run| {
+                let next = pending(run).map(|approval| approval.expires_at).min();
+                own.commands.lock().is_supervised = next.is_some();
+                Ok((Vec::new(), next))
             });
             let pause = match next_expiry.await {
                 Ok(None) => return,

@@ -6,11 +6,12 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use runtower_engine::Run;
 use runtower_model::{
-    ControlRecord, Project, RunId, RunKey,
+    ControlRecord, Project, RunId, RunKey, Timestamp,
     api::{AgentCommand, Lease, LeaseAnswer, ReceivedCommand},
 };
+use serde::{Deserialize, Serialize};
 use tokio::{
-    sync::watch,
+    sync::{Notify, watch},
     time::{Instant, sleep_until},
 };
 
@@ -27,19 +28,26 @@ const GRACE: Duration = Duration::from_secs(5);
 const HOOK_LEASE: Duration = Duration::from_secs(600);
 const MOST_RUNS: usize = 10_000;
 
-type Process = (Project, String);
+pub(super) type Process = (Project, String);
 
 #[derive(Default)]
 pub struct Leases {
     held: Mutex<HashMap<Process, Held>>,
+    /// As the store has them, by their key there.
+    elsewhere: Mutex<HashMap<String, Held>>,
+    /// Those that other replicas have yet to be told of.
+    changed: Mutex<HashSet<Process>>,
+    has_changed: Notify,
     /// Accepted commands that no process has confirmed.
     outbox: watch::Sender<HashMap<RunKey, Vec<AgentCommand>>>,
 }
 
-struct Held {
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Held {
+    project: Project,
     stoppable: HashSet<RunId>,
     retryable: HashSet<RunId>,
-    until: Instant,
+    pub until: Timestamp,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -55,9 +63,10 @@ impl Leases {
             return Attached::default();
         }
         let key = run.key();
-        let (held, now) = (self.held.lock(), Instant::now());
-        let live = held.iter().filter(|((project, _), held)| *project == key.project && held.until > now);
-        live.fold(Attached::default(), |attached, (_, held)| Attached {
+        let (held, elsewhere, now) = (self.held.lock(), self.elsewhere.lock(), Timestamp::now());
+        let live =
+            held.values().chain(elsewhere.values()).filter(|held| held.project == key.project && held.until > now);
+        live.fold(Attached::default(), |attached, held| Attached {
             can_stop: attached.can_stop || held.stoppable.contains(&key.id),
             can_retry: attached.can_retry || held.retryable.contains(&key.id),
         })
@@ -65,8 +74,38 @@ impl Leases {
 
     /// A coding agent is attached for as long as its hooks keep coming.
     pub(super) fn hold_for_hooks(&self, key: &RunKey) {
-        let lease = Lease { stoppable: vec![key.id], retryable: Vec::new(), received: Vec::new(), wait_seconds: 0.0 };
-        self.hold(&(key.project.clone(), format!("hooks/{}", key.id)), &lease, Instant::now() + HOOK_LEASE);
+        let (process, until) = ((key.project.clone(), format!("hooks/{}", key.id)), Timestamp::now().plus(HOOK_LEASE));
+        if self.held.lock().get(&process).is_none_or(|held| until.since(held.until) > HOOK_LEASE / 20) {
+            let lease =
+                Lease { stoppable: vec![key.id], retryable: Vec::new(), received: Vec::new(), wait_seconds: 0.0 };
+            self.hold(&process, &lease, until);
+        }
+    }
+
+    /// Whether a process attached here may be waiting for one of the run's commands.
+    pub(super) fn concerns(&self, key: &RunKey) -> bool {
+        let names_run = |held: &Held| {
+            held.project == key.project && (held.stoppable.contains(&key.id) || held.retryable.contains(&key.id))
+        };
+        self.held.lock().values().any(names_run) || self.outbox.borrow().contains_key(key)
+    }
+
+    pub(super) async fn next_changes(&self) -> Vec<(Process, Held)> {
+        self.has_changed.notified().await;
+        let changed = std::mem::take(&mut *self.changed.lock());
+        let held = self.held.lock();
+        changed.into_iter().filter_map(|process| held.get(&process).cloned().map(|held| (process, held))).collect()
+    }
+
+    pub(super) fn learn(&self, leases: impl Iterator<Item = (String, Held)>) {
+        let (mut elsewhere, now) = (self.elsewhere.lock(), Timestamp::now());
+        elsewhere.retain(|_, held| held.until > now);
+        elsewhere.extend(leases);
+    }
+
+    fn note_change(&self, process: &Process) {
+        self.changed.lock().insert(process.clone());
+        self.has_changed.notify_one();
     }
 
     /// Makes the outbox match the run's log.
@@ -90,10 +129,12 @@ impl Leases {
     }
 
     /// Replaces the process's lease, and returns the runs that are new in it.
-    fn hold(&self, process: &Process, lease: &Lease, until: Instant) -> Vec<RunId> {
-        let (mut held, now) = (self.held.lock(), Instant::now());
+    fn hold(&self, process: &Process, lease: &Lease, until: Timestamp) -> Vec<RunId> {
+        let (mut held, now) = (self.held.lock(), Timestamp::now());
         held.retain(|_, held| held.until > now);
+        self.changed.lock().retain(|process| held.contains_key(process));
         let new = Held {
+            project: process.0.clone(),
             stoppable: lease.stoppable.iter().copied().collect(),
             retryable: lease.retryable.iter().copied().collect(),
             until,
@@ -103,6 +144,7 @@ impl Leases {
         let added = added.chain(new.retryable.iter().filter(|id| old.is_none_or(|old| !old.retryable.contains(id))));
         let added = added.copied().collect();
         held.insert(process.clone(), new);
+        self.note_change(process);
         added
     }
 }
@@ -111,13 +153,14 @@ impl Leases {
 struct Request<'a> {
     leases: &'a Leases,
     process: &'a Process,
-    until: Instant,
+    until: Timestamp,
 }
 
 impl Drop for Request<'_> {
     fn drop(&mut self) {
         if let Some(held) = self.leases.held.lock().get_mut(self.process).filter(|held| held.until == self.until) {
-            held.until = Instant::now() + GRACE;
+            held.until = Timestamp::now().plus(GRACE);
+            self.leases.note_change(self.process);
         }
     }
 }
@@ -127,8 +170,9 @@ pub async fn renew(app: &Arc<App>, process: Process, lease: Lease) -> Result<Lea
     if lease.stoppable.len() + lease.retryable.len() + lease.received.len() > MOST_RUNS {
         return Err(Failure::TooLarge(format!("a lease can name {MOST_RUNS} runs at most")));
     }
-    let deadline = Instant::now() + Duration::from_secs_f64(lease.wait_seconds.clamp(0.0, LONGEST_WAIT_SECONDS));
-    let request = Request { leases: &app.leases, process: &process, until: deadline + GRACE };
+    let wait = Duration::from_secs_f64(lease.wait_seconds.clamp(0.0, LONGEST_WAIT_SECONDS));
+    let deadline = Instant::now() + wait;
+    let request = Request { leases: &app.leases, process: &process, until: Timestamp::now().plus(wait + GRACE) };
     let slot = |id| app.pipeline.slot(&RunKey { project: process.0.clone(), id });
     let added: Vec<_> = app.leases.hold(&process, &lease, request.until).into_iter().map(slot).collect();
 
@@ -166,17 +210,14 @@ pub(super) async fn confirm(
     slot: &Arc<crate::pipeline::Slot>,
     ReceivedCommand { command_id, .. }: ReceivedCommand,
 ) -> Result<()> {
-    at_head(app, slot, move |head| async move {
-        let record = head.look(move |run| {
-            Ok(run.awaits_delivery(&command_id).then_some(ControlRecord::CommandDelivered { command_id }))
-        });
-        head.append(record.await?.into_iter().collect()).await?;
-        let app = head.app.clone();
-        let post = head.look(move |run| {
-            app.leases.post(run);
-            Ok(())
-        });
-        post.await
+    let shared = app.clone();
+    at_head(app, slot, move |run| {
+        // Another replica may have recorded the delivery.
+        shared.leases.post(run);
+        let record = run
+            .awaits_delivery(&command_id)
+            .then(|| ControlRecord::CommandDelivered { command_id: command_id.clone() });
+        Ok((record.into_iter().collect(), ()))
     })
     .await
 }

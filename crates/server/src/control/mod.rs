@@ -5,6 +5,7 @@ mod hooks;
 mod leases;
 mod operator;
 mod previews;
+mod shared_leases;
 
 use std::sync::Arc;
 
@@ -16,15 +17,16 @@ pub use operator::{decide, retry, stop};
 pub use previews::{Previews, receive_text};
 use runtower_engine::Run;
 use runtower_model::{
-    ApprovalId, ControlRecord, Timestamp,
+    ApprovalId, ControlRecord, RunKey, Timestamp,
     api::{CommandConflict, ConflictCode, RunCapabilities, RunStatus},
 };
+pub use shared_leases::{keep_sharing_leases, learn_leases, look_for_commands};
 
 use crate::{
     App,
     access::Reader,
     failure::{Failure, Result},
-    pipeline::Slot,
+    pipeline::{ATTEMPTS, Slot, overtaken},
 };
 
 /// What only the holder of a run's turn may touch.
@@ -35,43 +37,71 @@ pub struct Commands {
     actions: HashMap<ApprovalId, u128>,
 }
 
-/// A run whose turn is held, with every approval that has lapsed already closed.
-struct Head {
-    app: Arc<App>,
-    slot: Arc<Slot>,
-}
+/// What to append to the run, if anything, and what to answer once it is on disk.
+type Judged<T> = Result<(Vec<ControlRecord>, T)>;
 
-/// Runs `work` to its end even if the caller goes away. Otherwise the lock could be released while a record is still
-/// on its way to the disk, and a second command be judged without it.
-async fn at_head<T, Work>(
+/// Judges at the head of a run's log, once every approval that has lapsed is closed, and appends the outcome. If
+/// another replica appended a control record meanwhile, nothing is stored and `judge` is asked again.
+///
+/// The run may not exist yet: an agent can ask for approval before its first span is exported.
+///
+/// It runs to its end even if the caller goes away. Otherwise the turn could be released while a record is still on
+/// its way to the disk.
+async fn at_head<T: Send + 'static>(
     app: &Arc<App>,
     slot: &Arc<Slot>,
-    work: impl FnOnce(Head) -> Work + Send + 'static,
-) -> Result<T>
-where
-    T: Send + 'static,
-    Work: Future<Output = Result<T>> + Send,
-{
-    let (app, slot) = (app.clone(), slot.clone());
+    judge: impl Fn(&Run) -> Judged<T> + Send + Sync + 'static,
+) -> Result<T> {
+    let (app, slot, judge) = (app.clone(), slot.clone(), Arc::new(judge));
     let task = tokio::spawn(async move {
         let _turn = slot.turn.lock().await;
-        let head = Head { app, slot: slot.clone() };
-        head.append(head.look(|run| Ok(run.lapsed_approvals(Timestamp::now()))).await?).await?;
-        work(head).await
+        for _ in 0..ATTEMPTS {
+            let (own, judge) = (slot.clone(), judge.clone());
+            let judged = app.pipeline.blocking(move |pipeline| {
+                let run = pipeline.folded(&own)?;
+                let (records, answer) = match run.lapsed_approvals(Timestamp::now()) {
+                    lapsed if lapsed.is_empty() => judge(&run).map(|(records, answer)| (records, Some(answer)))?,
+                    lapsed => (lapsed, None),
+                };
+                Ok((records, run.observations(), answer))
+            });
+            let (records, length, answer) = judged.await?;
+            let has_records = !records.is_empty();
+            if has_records && !app.pipeline.append_control(with_retries(&slot.key, length, records)).await? {
+                slot.doubt();
+            } else if let Some(answer) = answer {
+                if has_records {
+                    after_append(&app, &slot).await?;
+                }
+                return Ok(answer);
+            }
+        }
+        Err(overtaken())
     });
     task.await?
 }
 
-impl Head {
-    /// The run may not exist yet: an agent can ask for approval before its first span is exported.
-    async fn look<T: Send + 'static>(&self, look: impl FnOnce(&Run) -> Result<T> + Send + 'static) -> Result<T> {
-        let slot = self.slot.clone();
-        self.app.pipeline.blocking(move |pipeline| look(&*pipeline.folded(&slot)?)).await
-    }
+/// A retry's new run begins in the same transaction.
+fn with_retries(key: &RunKey, length: u32, records: Vec<ControlRecord>) -> Vec<(RunKey, u32, Vec<ControlRecord>)> {
+    let started = records.iter().filter_map(|record| {
+        let ControlRecord::RetryRequested { new_run, .. } = record else { return None };
+        Some((RunKey { project: key.project.clone(), id: *new_run }, 0, vec![ControlRecord::RetryOf { run: key.id }]))
+    });
+    let started: Vec<_> = started.collect();
+    [(key.clone(), length, records)].into_iter().chain(started).collect()
+}
 
-    async fn append(&self, records: Vec<ControlRecord>) -> Result<()> {
-        self.app.pipeline.append_control([(self.slot.key.clone(), records)]).await
+/// Hands new commands to their agent, and sees to it that new approvals expire.
+async fn after_append(app: &Arc<App>, slot: &Arc<Slot>) -> Result<()> {
+    let shared = app.clone();
+    let has_pending = app.pipeline.read(slot, move |run| {
+        shared.leases.post(run);
+        Ok(run.summary().counts.pending_approvals > 0)
+    });
+    if has_pending.await? {
+        approvals::supervise(app, slot);
     }
+    Ok(())
 }
 
 pub fn capabilities(app: &App, run: &Run, reader: Reader) -> RunCapabilities {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use runtower_engine::{Judgement, Refusal, Run};
 use runtower_model::{
-    ApprovalId, ControlRecord, RunKey, StoredCommand,
+    ApprovalId, StoredCommand,
     api::{CommandAccepted, CommandConflict, DecisionCommand, RetryCommand, StopCommand},
 };
 
@@ -61,34 +61,24 @@ async fn submit(
     slot: &Arc<Slot>,
     command: StoredCommand,
     approval: Option<ApprovalId>,
-    judge: impl FnOnce(&Run, StoredCommand) -> Result<Judgement, Refusal> + Send + 'static,
+    judge: impl Fn(&Run, StoredCommand) -> Result<Judgement, Refusal> + Send + Sync + 'static,
 ) -> Result<CommandAccepted> {
-    at_head(app, slot, move |head| async move {
-        let (pipeline, slot) = (&head.app.pipeline, &head.slot);
-        let key = command.idempotency_key.clone();
-        let judged =
-            pipeline.read(slot, move |run| judge(run, command).map_err(|refusal| explain(refusal, run, approval)));
-        let record = match judged.await? {
-            Judgement::Repeat(answer) => return Ok(answer),
-            Judgement::Append(record) => record,
-        };
-        let started = match record {
-            ControlRecord::RetryRequested { new_run, .. } => {
-                let key = RunKey { project: slot.key.project.clone(), id: new_run };
-                Some((key, vec![ControlRecord::RetryOf { run: slot.key.id }]))
-            }
-            _ => None,
-        };
-        pipeline.append_control([(slot.key.clone(), vec![record])].into_iter().chain(started)).await?;
-
-        let app = head.app.clone();
-        let answer = pipeline.read(slot, move |run| {
-            app.leases.post(run);
-            run.accepted(&key).cloned().ok_or(Failure::NotFound("command"))
-        });
-        answer.await
-    })
-    .await
+    let key = command.idempotency_key.clone();
+    let judged = at_head(app, slot, move |run| {
+        if run.observations() == 0 {
+            return Err(Failure::NotFound("run"));
+        }
+        Ok(match judge(run, command.clone()).map_err(|refusal| explain(refusal, run, approval.clone()))? {
+            Judgement::Repeat(answer) => (Vec::new(), Some(answer)),
+            Judgement::Append(record) => (vec![record], None),
+        })
+    });
+    match judged.await? {
+        Some(repeat) => Ok(repeat),
+        None => {
+            app.pipeline.read(slot, move |run| run.accepted(&key).cloned().ok_or(Failure::NotFound("command"))).await
+        }
+    }
 }
 
 fn explain(refusal: Refusal, run: &Run, approval: Option<ApprovalId>) -> Failure {

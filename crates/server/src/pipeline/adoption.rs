@@ -1,13 +1,15 @@
 //! Routes a coding agent's records to their session. Work that arrives before its link is known is a run of its own;
 //! when the link comes, one transaction moves that work over and leaves a route behind.
 
-use std::{collections::BTreeSet, ops::ControlFlow, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 use foldhash::HashMap;
-use runtower_model::{Observation, Project, RunId, RunKey};
+use runtower_model::{Commit, Observation, Project, RunId, RunKey, Timestamp};
 use runtower_sources::{connectors::Route, otlp::Rejections};
 
-use super::{Admission, Pipeline};
+use runtower_store::Condition;
+
+use super::{ATTEMPTS, Admission, Pipeline, overtaken};
 use crate::failure::Result;
 
 /// Where the ids of one batch lead.
@@ -37,34 +39,59 @@ impl Pipeline {
         let (routes, observations): (Vec<_>, Vec<_>) = records.into_iter().unzip();
         let routes = Arc::new(routes);
         let task = tokio::spawn(async move {
-            let shared = pipeline.routing.read().await;
-            let mut plan = pipeline.plan(&project, &routes).await?;
-            let _held = if plan.adopted.is_empty() {
-                (Some(shared), None)
-            } else {
-                drop(shared);
-                let exclusive = pipeline.routing.write().await;
-                plan = pipeline.plan(&project, &routes).await?;
-                (None, Some(exclusive))
-            };
-
-            let key = |id| RunKey { project: project.clone(), id };
-            let adopted: Vec<RunKey> = plan.adopted.iter().copied().map(key).collect();
-            let moved = pipeline.blocking(move |pipeline| pipeline.whole_logs(&adopted)).await?;
-            let records = moved.into_iter().chain(routes.iter().map(|route| route.run).zip(observations));
-            let mut appends = pipeline.group(&project, records.map(|(id, record)| (plan.destination(id), record)));
-            for append in &mut appends {
-                append.adopts =
-                    plan.adopted.iter().copied().filter(|id| plan.destination(*id) == append.key.id).collect();
-                if !append.adopts.is_empty() {
-                    append.most_observations = u32::MAX;
+            for observations in std::iter::repeat_n(observations, ATTEMPTS) {
+                if let Some(rejections) = pipeline.route_once(&project, &routes, observations, &admission).await? {
+                    return Ok(rejections);
                 }
             }
-            let rejections = pipeline.store_all(appends, admission, false).await?;
-            plan.adopted.iter().for_each(|id| pipeline.forget(&key(*id)));
-            Ok(rejections)
+            Err(overtaken())
         });
         task.await?
+    }
+
+    async fn route_once(
+        self: &Arc<Self>,
+        project: &Project,
+        routes: &Arc<Vec<Route>>,
+        observations: Vec<Observation>,
+        admission: &Arc<Admission>,
+    ) -> Result<Option<Rejections>> {
+        let shared = self.routing.read().await;
+        let mut plan = self.plan(project, routes).await?;
+        let _held = if plan.adopted.is_empty() {
+            (Some(shared), None)
+        } else {
+            drop(shared);
+            let exclusive = self.routing.write().await;
+            plan = self.plan(project, routes).await?;
+            (None, Some(exclusive))
+        };
+
+        let adopted: Vec<RunKey> = plan.adopted.iter().map(|id| RunKey { project: project.clone(), id: *id }).collect();
+        let keys = adopted.clone();
+        let logs = self
+            .blocking(move |pipeline| keys.iter().map(|key| pipeline.whole_log(key)).collect::<Result<Vec<_>>>())
+            .await?;
+        let length = |log: &Vec<Commit>| log.iter().map(|commit| commit.observations.len() as u32).sum();
+        let lengths: Vec<(RunId, u32)> = plan.adopted.iter().copied().zip(logs.iter().map(length)).collect();
+        let moved = plan.adopted.iter().zip(logs).flat_map(|(id, log)| {
+            log.into_iter().flat_map(|commit| commit.observations).map(|observation| (*id, observation))
+        });
+        let records = moved.chain(routes.iter().map(|route| route.run).zip(observations));
+        let mut appends = self.group(project, records.map(|(id, record)| (plan.destination(id), record)));
+        for append in &mut appends {
+            append.condition = Condition::Unrouted;
+            append.adopts = lengths.iter().copied().filter(|(id, _)| plan.destination(*id) == append.key.id).collect();
+            if !append.adopts.is_empty() {
+                append.most_observations = u32::MAX;
+            }
+        }
+        let rejections = self.store_if_first(appends, admission.clone(), false).await?;
+        if rejections.is_some() {
+            adopted.iter().for_each(|key| self.forget(key));
+            self.announce_logs(adopted.iter(), Timestamp::now(), false);
+        }
+        Ok(rejections)
     }
 
     /// Drops the rows that their session already has, so that importing a file again stores nothing.
@@ -110,19 +137,5 @@ impl Pipeline {
             Ok(plan)
         })
         .await
-    }
-
-    fn whole_logs(&self, keys: &[RunKey]) -> Result<Vec<(RunId, Observation)>> {
-        let mut all = Vec::new();
-        for key in keys {
-            self.store.read_log(key, |log| {
-                log.commits(0, |mut stored| {
-                    self.redact_again(&mut stored);
-                    all.extend(stored.commit.observations.into_iter().map(|observation| (key.id, observation)));
-                    ControlFlow::Continue(())
-                })
-            })?;
-        }
-        Ok(all)
     }
 }

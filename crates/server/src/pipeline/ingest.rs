@@ -98,12 +98,7 @@ impl Pipeline {
             let position = *positions.entry(id).or_insert_with(|| {
                 let (key, commit) =
                     (RunKey { project: project.clone(), id }, Commit { received_at, observations: Vec::new() });
-                appends.push(Append {
-                    key,
-                    commit,
-                    most_observations: self.limits.max_spans_per_run,
-                    adopts: Vec::new(),
-                });
+                appends.push(Append::new(key, commit, self.limits.max_spans_per_run));
                 appends.len() - 1
             });
             appends[position].commit.observations.push(observation);
@@ -137,11 +132,24 @@ impl Pipeline {
         admission: Arc<Admission>,
         is_small: bool,
     ) -> Result<Rejections> {
+        self.store_if_first(appends, admission, is_small).await?.ok_or_else(overtaken)
+    }
+
+    /// `None` if a condition of the appends no longer holds.
+    pub(super) async fn store_if_first(
+        self: &Arc<Self>,
+        appends: Vec<Append>,
+        admission: Arc<Admission>,
+        is_small: bool,
+    ) -> Result<Option<Rejections>> {
         let mut rejections = Rejections::default();
         if appends.is_empty() {
-            return Ok(rejections);
+            return Ok(Some(rejections));
         }
         let written = self.write(appends, Some(admission.clone())).await?;
+        if written.is_overtaken {
+            return Ok(None);
+        }
         let fold = self.compute(is_small, move |_| {
             written.slots.iter().for_each(|slot| slot.fold_if_ready());
             Ok(())
@@ -162,11 +170,11 @@ impl Pipeline {
             rejections.add((offered - kept) as u64, || {
                 format!("run {id} is full at {limit} (the max-spans-per-run setting)")
             });
-            if kept > 0 {
-                self.write(vec![append], Some(admission.clone())).await?;
+            if kept > 0 && self.write(vec![append], Some(admission.clone())).await?.is_overtaken {
+                return Ok(None);
             }
         }
-        Ok(rejections)
+        Ok(Some(rejections))
     }
 
     /// No more large requests are worked on at once than there are cores, which bounds their decoded size too.
@@ -181,6 +189,10 @@ impl Pipeline {
         let _core = self.decoders.acquire().await;
         self.blocking(work).await
     }
+}
+
+pub fn overtaken() -> Failure {
+    Failure::Unavailable("other replicas kept changing this run first; try again".into())
 }
 
 /// Drops what is new and over the limit. The run's root always gets in, so that the run can end.

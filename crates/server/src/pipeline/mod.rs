@@ -1,10 +1,13 @@
 //! From a redacted commit to the store, and from the store to the folds that readers see.
 //!
 //! Requests decode and redact side by side. One thread appends, joining all that wait into one synced transaction.
-//! Another keeps the run list current and memory within its budget, and a third seals quiet runs.
+//! Another keeps the run list current and memory within its budget, a third seals quiet runs, and a fourth
+//! deletes what has expired.
 
 mod adoption;
 mod ingest;
+mod maintenance;
+mod notices;
 mod recent;
 mod restore;
 mod slot;
@@ -18,7 +21,11 @@ use std::sync::{
 };
 
 use foldhash::HashMap;
+pub use ingest::overtaken;
+pub use maintenance::Report;
+pub use notices::Notice;
 use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
 use runtower_engine::{FOLD_VERSION, Prices, Run};
 use runtower_model::{Project, RunId, RunKey};
 use runtower_redact::Redactor;
@@ -29,9 +36,12 @@ use tokio::sync::{Semaphore, watch};
 pub use writer::Admission;
 
 use crate::{
-    Limits,
+    Limits, Retention,
     failure::{Failure, Result},
 };
+
+/// How often an append that another replica got in front of is planned or judged again.
+pub const ATTEMPTS: usize = 20;
 
 pub struct Pipeline {
     pub store: Store,
@@ -40,6 +50,7 @@ pub struct Pipeline {
     /// Covers everything but the log that changes a run's events.
     pub epoch: u32,
     pub changes: watch::Sender<Versions>,
+    pub deleted_runs: Counter,
     prices: Arc<Prices>,
     slots: Mutex<HashMap<RunKey, Arc<Slot>>>,
     /// Runs whose row in the list is behind their log.
@@ -63,7 +74,7 @@ pub struct Versions {
 }
 
 impl Pipeline {
-    pub fn start(store: Store, redactor: Redactor, prices: Prices, limits: Limits) -> Arc<Self> {
+    pub fn start(store: Store, redactor: Redactor, prices: Prices, limits: Limits, retention: Retention) -> Arc<Self> {
         let version = env!("CARGO_PKG_VERSION");
         let epoch = format!("{version} {FOLD_VERSION} {} {}", redactor.version(), prices.fingerprint());
         // A page that outlives a restart must not mistake the new counts for the old.
@@ -75,6 +86,7 @@ impl Pipeline {
             limits,
             epoch: xxhash_rust::xxh3::xxh3_64(epoch.as_bytes()) as u32,
             changes: watch::Sender::new(Versions { runs: first_version, approvals: first_version }),
+            deleted_runs: Counter::default(),
             prices: Arc::new(prices),
             slots: Mutex::default(),
             behind: Mutex::default(),
@@ -82,19 +94,27 @@ impl Pipeline {
             routing: Default::default(),
             recent: Mutex::default(),
             jobs,
-            queue: Arc::new(Semaphore::new(limits.max_queue_bytes.max(2 * limits.max_request_bytes + (1 << 20)) >> 10)),
+            queue: Arc::new(Semaphore::new(limits.queue_kib())),
             decoders: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             is_stopping: AtomicBool::new(false),
         });
         pipeline.spawn("writer", move |pipeline| pipeline.write_jobs(&job_queue));
         pipeline.spawn("deriver", Self::keep_deriving);
         pipeline.spawn("sealer", Self::keep_sealing);
+        pipeline.spawn("tidier", move |pipeline| pipeline.keep_tidying(retention));
         pipeline
     }
 
     pub fn stop(&self) {
         self.is_stopping.store(true, Ordering::Relaxed);
-        self.settle();
+        self.settle_own_sheets();
+    }
+
+    /// The bytes that wait to be stored, the runs in memory, and the runs whose listing is behind.
+    pub fn levels(&self) -> [usize; 3] {
+        let waiting = (self.limits.queue_kib() - self.queue.available_permits()) << 10;
+        let in_memory = self.slots.lock().len();
+        [waiting, in_memory, self.behind.lock().len()]
     }
 
     pub fn rules(&self) -> u32 {

@@ -33,7 +33,7 @@ impl Pipeline {
         let appends = self.compute(false, move |pipeline| {
             pipeline.scrubber.scrub(commits.iter_mut().flat_map(|commit| &mut commit.observations));
             let most_observations = pipeline.limits.max_spans_per_run;
-            let append = |commit| Append { key: key.clone(), commit, most_observations, adopts: Vec::new() };
+            let append = |commit| Append::new(key.clone(), commit, most_observations);
             Ok(commits.into_iter().map(append).collect())
         });
         self.store_all(appends.await?, admission, false).await

@@ -13,6 +13,7 @@ use std::{
 use parking_lot::{Mutex, MutexGuard};
 use runtower_engine::{Run, insights::Analysis};
 use runtower_model::{Commit, RunKey};
+use runtower_store::LogEnd;
 use tokio::sync::watch;
 
 use super::Pipeline;
@@ -24,6 +25,9 @@ use crate::{
 /// Beyond this, commits are read back from the store instead of waiting in memory.
 const INBOX_COMMITS: usize = 32;
 
+/// A log's number and a sequence of its fold.
+type State = (i64, u64);
+
 pub struct Slot {
     pub key: RunKey,
     /// Signals a new commit, new streamed text, or a new lease.
@@ -33,7 +37,7 @@ pub struct Slot {
     pub commands: Mutex<Commands>,
     pub previews: Mutex<Previews>,
     run: Mutex<Run>,
-    analysis: Mutex<Option<Arc<Analysis>>>,
+    analysis: Mutex<Option<(State, Arc<Analysis>)>>,
     inbox: Mutex<Inbox>,
     bytes: AtomicUsize,
     /// How many of its session's anchors are in the store.
@@ -45,12 +49,26 @@ struct Inbox {
     commits: VecDeque<(u32, Commit)>,
     /// Whether the log may hold commits that are neither folded nor here.
     must_load: bool,
+    /// The run's number in the store, or 0 until that is known.
+    number: i64,
+    /// Whether what has been folded is of a log that was deleted since.
+    is_replaced: bool,
     used_at: Instant,
 }
 
+impl Inbox {
+    fn note_number(&mut self, number: i64) {
+        if ![0, number].contains(&std::mem::replace(&mut self.number, number)) {
+            self.commits.clear();
+            (self.is_replaced, self.must_load) = (true, true);
+        }
+    }
+}
+
 impl Slot {
-    pub(super) fn deliver(&self, first: u32, commit: Commit) {
+    pub(super) fn deliver(&self, number: i64, first: u32, commit: Commit) {
         let mut inbox = self.inbox.lock();
+        inbox.note_number(number);
         inbox.must_load &= first > 0;
         if inbox.commits.len() >= INBOX_COMMITS {
             inbox.commits.clear();
@@ -77,8 +95,24 @@ impl Slot {
         self.inbox.lock().used_at
     }
 
+    /// Of the log that has been folded, if the run's lock is held. It is 0 if that log is gone.
+    pub(super) fn number(&self) -> i64 {
+        Some(self.inbox.lock()).filter(|inbox| !inbox.is_replaced).map_or(0, |inbox| inbox.number)
+    }
+
+    /// Makes the next read go to the store.
+    pub fn doubt(&self) {
+        self.inbox.lock().must_load = true;
+    }
+
     fn fold_inbox(&self, run: &mut Run) {
-        let commits = std::mem::take(&mut self.inbox.lock().commits);
+        let mut inbox = self.inbox.lock();
+        let (commits, is_replaced) = (std::mem::take(&mut inbox.commits), std::mem::take(&mut inbox.is_replaced));
+        drop(inbox);
+        if is_replaced {
+            run.clear();
+            self.saved_anchors.store(0, Ordering::Relaxed);
+        }
         for (first, commit) in commits {
             match first.cmp(&run.observations()) {
                 std::cmp::Ordering::Less => {}
@@ -108,17 +142,24 @@ impl Pipeline {
             saved_anchors: 0.into(),
             run: Mutex::new(run),
             analysis: Mutex::default(),
-            inbox: Mutex::new(Inbox { commits: VecDeque::new(), must_load: true, used_at: Instant::now() }),
+            inbox: Mutex::new(Inbox {
+                commits: VecDeque::new(),
+                must_load: true,
+                number: 0,
+                is_replaced: false,
+                used_at: Instant::now(),
+            }),
         });
         slots.insert(key.clone(), slot.clone());
         slot
     }
 
-    /// Empties an adopted run, so that whoever is following it looks it up again.
+    /// Empties a run that was adopted or deleted, so that whoever is following it looks it up again.
     pub(super) fn forget(&self, key: &RunKey) {
-        let Some(slot) = self.slots.lock().remove(key) else { return };
-        slot.inbox.lock().commits.clear();
-        *slot.run.lock() = Run::new(key.clone(), self.prices.clone());
+        let Some(slot) = self.slots.lock().get(key).cloned() else { return };
+        slot.inbox.lock().note_number(0);
+        slot.fold_if_ready();
+        *slot.previews.lock() = Previews::default();
         slot.changed.send_replace(());
     }
 
@@ -126,6 +167,23 @@ impl Pipeline {
     pub fn folded<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {
         let mut run = slot.run.lock();
         slot.fold_inbox(&mut run);
+        // Another replica may have acknowledged more, and its notice may still be on the way.
+        if self.store.is_shared() && !slot.inbox.lock().must_load {
+            let end = self.store.log_end(&slot.key)?;
+            let mut inbox = slot.inbox.lock();
+            inbox.must_load |= end != LogEnd { run: inbox.number, observations: run.observations() };
+        }
+        self.load(slot, &mut run).map(|()| run)
+    }
+
+    /// The same, but for what only other replicas know.
+    pub(super) fn folded_here<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {
+        let mut run = slot.run.lock();
+        slot.fold_inbox(&mut run);
+        self.load(slot, &mut run).map(|()| run)
+    }
+
+    fn load(&self, slot: &Slot, run: &mut Run) -> Result<()> {
         let must_load = {
             let mut inbox = slot.inbox.lock();
             inbox.used_at = Instant::now();
@@ -133,28 +191,31 @@ impl Pipeline {
         };
         if must_load {
             let load = self.store.read_log(&slot.key, |log| {
+                slot.inbox.lock().note_number(log.run());
+                slot.fold_inbox(run);
                 log.commits(run.observations(), |mut stored| {
                     self.redact_again(&mut stored);
                     run.apply(&stored.commit);
                     ControlFlow::Continue(())
                 })
             });
-            load.inspect_err(|_| slot.inbox.lock().must_load = true)?;
-            slot.fold_inbox(&mut run);
+            load.inspect_err(|_| slot.doubt())?;
+            slot.fold_inbox(run);
         }
-        Ok(run)
+        Ok(())
     }
 
     /// It is kept until the run changes, and the fold goes on while it is computed.
     pub fn analysis(&self, slot: &Slot) -> Result<Arc<Analysis>> {
         let mut cached = slot.analysis.lock();
         let run = self.existing(slot)?;
-        if let Some(current) = cached.as_ref().filter(|analysis| analysis.insights.sequence == run.sequence()) {
+        let state = (slot.number(), run.sequence());
+        if let Some((_, current)) = cached.as_ref().filter(|(of, _)| *of == state) {
             return Ok(current.clone());
         }
         let rows = run.rows();
         drop(run);
-        Ok(cached.insert(Arc::new(Analysis::of(&rows))).clone())
+        Ok(cached.insert((state, Arc::new(Analysis::of(&rows)))).1.clone())
     }
 
     pub fn existing<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use runtower_model::{RunKey, api::RunStatus};
 use runtower_store::{StoredSheet, Summary};
 
-use super::{Pipeline, Slot};
+use super::{Notice, Pipeline, Slot};
 use crate::failure::{Failure, Result};
 
 const DERIVE_EVERY: Duration = Duration::from_millis(200);
@@ -43,7 +43,7 @@ impl Pipeline {
         // A failure has been logged, and the next call tries again.
         _ = self.read_backlog(&mut backlog);
         let behind: Vec<_> = std::mem::take(&mut *self.behind.lock()).into_values().collect();
-        if self.derive(&behind, Some(&mut backlog)).is_err() {
+        if self.derive(&behind, Some(&mut backlog), false).is_err() {
             self.behind.lock().extend(behind.into_iter().map(|slot| (slot.key.clone(), slot)));
         }
     }
@@ -52,9 +52,8 @@ impl Pipeline {
     pub fn settle_sheets(&self) -> Result<()> {
         let began = Instant::now();
         loop {
-            self.settle();
+            self.settle_own_sheets();
             let mut backlog = self.deriving.lock();
-            self.derive_sheets(&mut backlog, None);
             match backlog.other_epoch.len() {
                 0 => return Ok(()),
                 left if began.elapsed() > REBUILD_WAIT => {
@@ -67,10 +66,32 @@ impl Pipeline {
         }
     }
 
+    pub(super) fn settle_own_sheets(&self) {
+        self.settle();
+        self.derive_sheets(&mut self.deriving.lock(), None);
+    }
+
+    /// Derives runs that nothing here appended to. With `replace`, whatever is stored for them gives way.
+    pub fn derive_anew(&self, keys: &[RunKey], replace: bool) -> Result<()> {
+        for keys in keys.chunks(BACKLOG_STEP) {
+            let _alone = self.deriving.lock();
+            let slots: Vec<_> = keys.iter().map(|key| self.slot(key)).collect();
+            for slot in &slots {
+                slot.doubt();
+                slot.saved_anchors.store(0, Ordering::Relaxed);
+            }
+            self.derive(&slots, None, replace)?;
+            drop(slots);
+            self.evict();
+            self.hear_of_list(true);
+        }
+        Ok(())
+    }
+
     fn derive_sheets(&self, backlog: &mut Backlog, due_by: Option<Instant>) {
         let due = backlog.unsheeted.values().filter(|(due, _)| due_by.is_none_or(|now| *due <= now));
         let due: Vec<_> = due.map(|(_, slot)| slot.clone()).collect();
-        if self.derive(&due, None).is_ok() {
+        if self.derive(&due, None, false).is_ok() {
             due.iter().for_each(|slot| _ = backlog.unsheeted.remove(&slot.key));
         }
     }
@@ -127,15 +148,15 @@ impl Pipeline {
     }
 
     fn derive_cold(&self, keys: &[RunKey]) -> Result<()> {
-        self.derive(&keys.iter().map(|key| self.slot(key)).collect::<Vec<_>>(), None)
+        self.derive(&keys.iter().map(|key| self.slot(key)).collect::<Vec<_>>(), None, false)
     }
 
     /// Given a backlog, it leaves there the sheets of runs that are large or still going.
-    fn derive(&self, slots: &[Arc<Slot>], mut backlog: Option<&mut Backlog>) -> Result<()> {
+    fn derive(&self, slots: &[Arc<Slot>], mut backlog: Option<&mut Backlog>, replace: bool) -> Result<()> {
         let (mut summaries, mut new_anchors) = (Vec::new(), Vec::new());
         for slot in slots {
             // One run that cannot be read must not keep the others off the list.
-            let Ok(run) = self.existing(slot) else { continue };
+            let Some(run) = self.folded_here(slot).ok().filter(|run| run.observations() > 0) else { continue };
             let saved = slot.saved_anchors.load(Ordering::Relaxed);
             let mut anchors =
                 run.session().and_then(|session| session.anchors.get(saved..)).unwrap_or_default().to_vec();
@@ -154,10 +175,12 @@ impl Pipeline {
                     Some(StoredSheet { times: sheet.times(), data: sheet.encode() })
                 }
             };
-            summaries.push(Summary { run: run.summary().clone(), observations: run.observations(), anchors, sheet });
+            let (number, observations) = (slot.number(), run.observations());
+            summaries.push(Summary { number, run: run.summary().clone(), observations, anchors, sheet });
         }
         if !summaries.is_empty() {
-            self.store.save_summaries(&summaries, self.epoch)?;
+            self.store.save_summaries(&summaries, self.epoch, replace)?;
+            self.announce(&Notice::Listed);
         }
         new_anchors.into_iter().for_each(|(slot, count)| _ = slot.saved_anchors.fetch_add(count, Ordering::Relaxed));
         Ok(())

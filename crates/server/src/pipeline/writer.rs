@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc::Receiver};
 
 use runtower_model::{Commit, ControlRecord, Observation, RunKey, Timestamp};
-use runtower_store::{Append, Appended};
+use runtower_store::{Append, Appended, Condition};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::{Pipeline, Slot};
@@ -27,6 +27,8 @@ pub(super) struct Written {
     pub slots: Vec<Arc<Slot>>,
     /// The appends that would have passed their limit.
     pub too_long: Vec<Append>,
+    /// Another replica got in first, and nothing was written.
+    pub is_overtaken: bool,
 }
 
 impl Admission {
@@ -43,25 +45,19 @@ impl Pipeline {
         self.queue.clone().try_acquire_many_owned(REQUEST_KIB).map(Admission).map_err(|_| overloaded())
     }
 
-    /// Redacts the records and stores them in one transaction. Control records always get in.
-    pub async fn append_control(&self, records: impl IntoIterator<Item = (RunKey, Vec<ControlRecord>)>) -> Result<()> {
+    /// Redacts the records and stores them in one transaction. Control records always get in. Returns false, having
+    /// stored nothing, if a run has had others since it was judged at the given length.
+    pub async fn append_control(&self, records: Vec<(RunKey, u32, Vec<ControlRecord>)>) -> Result<bool> {
         let received_at = Timestamp::now();
-        let appends = records.into_iter().filter(|(_, records)| !records.is_empty()).map(|(key, records)| {
+        let appends = records.into_iter().map(|(key, judged_at, records)| {
             let mut observations: Vec<_> = records.into_iter().map(Observation::Control).collect();
             self.scrubber.scrub(&mut observations);
             Append {
-                key,
-                commit: Commit { received_at, observations },
-                most_observations: u32::MAX,
-                adopts: Vec::new(),
+                condition: Condition::JudgedAt(judged_at),
+                ..Append::new(key, Commit { received_at, observations }, u32::MAX)
             }
         });
-        let appends: Vec<_> = appends.collect();
-        if !appends.is_empty() {
-            self.write(appends, None).await?;
-            self.changes.send_modify(|versions| versions.approvals += 1);
-        }
-        Ok(())
+        Ok(!self.write(appends.collect(), None).await?.is_overtaken)
     }
 
     pub(super) async fn write(&self, appends: Vec<Append>, admission: Option<Arc<Admission>>) -> Result<Written> {
@@ -74,7 +70,8 @@ impl Pipeline {
     pub(super) fn write_jobs(&self, queue: &Receiver<Job>) {
         while let Ok(first) = queue.recv() {
             let jobs: Vec<Job> = [first].into_iter().chain(queue.try_iter().take(JOBS_PER_TRANSACTION)).collect();
-            match self.store.append(jobs.iter().flat_map(|job| &job.appends), self.rules()).map_err(Failure::from) {
+            let groups: Vec<&[Append]> = jobs.iter().map(|job| &job.appends[..]).collect();
+            match self.store.append(&groups, self.rules()).map_err(Failure::from) {
                 Ok(results) => self.deliver(jobs, results),
                 Err(failure) => jobs.into_iter().for_each(|job| _ = job.done.send(Err(failure.clone()))),
             }
@@ -82,25 +79,30 @@ impl Pipeline {
     }
 
     fn deliver(&self, jobs: Vec<Job>, results: Vec<Appended>) {
+        let appends = || jobs.iter().flat_map(|job| &job.appends);
+        let has_control = appends().any(|append| matches!(append.condition, Condition::JudgedAt(_)));
+        let since = appends().map(|append| append.commit.received_at).min().unwrap_or_default();
+        self.announce_logs(appends().map(|append| &append.key), since, has_control);
         let mut results = results.into_iter();
         for job in jobs {
             let mut written = Written::default();
             for (append, result) in job.appends.into_iter().zip(&mut results) {
                 match result {
-                    Appended::At(first) => {
+                    Appended::At { run, first } => {
                         let slot = self.slot(&append.key);
                         let received_at = append.commit.received_at;
-                        slot.deliver(first, append.commit);
+                        slot.deliver(run, first, append.commit);
                         self.note_recent(&append.key, received_at);
                         self.behind.lock().insert(append.key, slot.clone());
                         written.slots.push(slot);
                     }
                     Appended::TooLong => written.too_long.push(append),
+                    Appended::Overtaken => written.is_overtaken = true,
                 }
             }
             _ = job.done.send(Ok(written));
         }
-        self.changes.send_modify(|versions| versions.runs += 1);
+        self.hear_of_list(has_control);
     }
 }
 

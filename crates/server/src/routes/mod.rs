@@ -8,6 +8,7 @@ mod commands;
 mod correlation;
 mod devtools;
 mod files;
+mod maintenance;
 pub mod otlp;
 mod page;
 mod run;
@@ -45,7 +46,7 @@ type State = axum::extract::State<Arc<App>>;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Runtower", description = "docs/api.md explains how the parts fit together."),
-    components(schemas(api::Problem, api::CommandAccepted, api::StreamNotice, api::RunSort, api::SortOrder, api::PayloadKind)),
+    components(schemas(api::Problem, api::JobProgress, api::CommandAccepted, api::StreamNotice, api::RunSort, api::SortOrder, api::PayloadKind)),
     security(("token" = [])),
 )]
 struct Document;
@@ -69,6 +70,7 @@ pub fn openapi() -> String {
 fn api_routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(session::health))
+        .routes(routes!(session::readiness))
         .routes(routes!(session::describe_api))
         .routes(routes!(session::sign_in))
         .routes(routes!(session::sign_in_link))
@@ -80,7 +82,11 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(run_list::run_facets))
         .routes(routes!(run_list::search))
         .routes(routes!(run_list::approval_inbox))
-        .routes(routes!(run::snapshot))
+        .routes(routes!(run::snapshot, maintenance::delete_run))
+        .routes(routes!(maintenance::delete_session))
+        .routes(routes!(maintenance::delete_project))
+        .routes(routes!(maintenance::redact_stored))
+        .routes(routes!(maintenance::rebuild))
         .routes(routes!(run::insights))
         .routes(routes!(run::critical_path))
         .routes(routes!(run::conversation))

@@ -69,7 +69,8 @@ pub async fn run_activity(app: State, _: Reader, Query(filter): Query<RunFilter>
 
 #[utoipa::path(get, path = "/api/v1/run-facets", params(InProject), responses((status = OK, body = RunFacets)))]
 pub async fn run_facets(app: State, _: Reader, Query(scope): Query<InProject>) -> Result<Json<RunFacets>> {
-    settled(&app, move |pipeline| Ok(pipeline.store.run_facets(scope.project_id.as_ref(), pipeline.epoch)?)).await
+    let filter = RunFilter { project_id: scope.project_id, ..RunFilter::default() };
+    settled(&app, move |pipeline| Ok(pipeline.store.run_facets(&filter, pipeline.epoch)?)).await
 }
 
 #[utoipa::path(get, path = "/api/v1/search", params(Search), responses((status = OK, body = SearchPage)))]

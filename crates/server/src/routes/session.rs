@@ -11,12 +11,26 @@ use super::State;
 use crate::{
     App,
     access::{Operator, Reader},
-    failure::Result,
+    failure::{Failure, Result},
 };
+
+const READY_WITHIN: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = String)))]
 pub async fn health() -> &'static str {
     "ok\n"
+}
+
+/// Whether to send this server traffic: it is not stopping, and its database answers.
+#[utoipa::path(get, path = "/readyz", security(()), responses((status = OK, body = String), (status = 503, body = Problem)))]
+pub async fn readiness(app: State) -> Result<&'static str> {
+    let ping = tokio::time::timeout(READY_WITHIN, app.pipeline.blocking(|pipeline| Ok(pipeline.store.ping()?)));
+    match ping.await {
+        _ if *app.closing.borrow() => Err(Failure::Unavailable("the server is stopping".into())),
+        Ok(Ok(())) => Ok("ok\n"),
+        // Anyone may ask, so the cause is only in the log.
+        _ => Err(Failure::Unavailable("the database does not answer".into())),
+    }
 }
 
 #[utoipa::path(get, path = "/api/v1/openapi.json", security(()), responses((status = OK, description = "This document")))]
@@ -49,7 +63,10 @@ pub async fn session(app: State, reader: Reader) -> Result<Json<Session>> {
 
 #[utoipa::path(get, path = "/metrics", responses((status = OK, description = "Prometheus metrics", body = String)))]
 pub async fn metrics(app: State, _: Reader) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.encode())
+    (
+        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        app.metrics.encode(&app.pipeline),
+    )
 }
 
 #[utoipa::path(post, path = "/api/v1/client-metrics", responses((status = NO_CONTENT)))]

@@ -1,5 +1,34 @@
 -- From format 1 to format 2.
 
+-- Counts the times that the run's blocks were written anew, which renumbers its pieces.
+ALTER TABLE runs ADD COLUMN generation INTEGER NOT NULL DEFAULT 0;
+-- The length of the log after its newest control record. A command that was judged before that is judged again.
+ALTER TABLE runs ADD COLUMN controlled INTEGER NOT NULL DEFAULT 0;
+
+-- With an object store, a block of pieces is there under this key, and its `data` is empty.
+ALTER TABLE sealed_blocks ADD COLUMN object TEXT;
+ALTER TABLE sealed_blocks ADD COLUMN object_bytes INTEGER NOT NULL DEFAULT 0;
+
+-- Objects that no block refers to, with when they may be deleted.
+CREATE TABLE garbage (
+    object TEXT PRIMARY KEY,
+    due    INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- What is not about one run, such as tokens and leases.
+CREATE TABLE entries (
+    kind    TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    expires INTEGER NOT NULL,
+    PRIMARY KEY (kind, key)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX routes_by_run ON routes (run);
+
+-- When the run last received anything. It is 0 until the run has been derived in this format.
+ALTER TABLE run_index ADD COLUMN received INTEGER NOT NULL DEFAULT 0;
+
 -- Derived: what Agent360 keeps of each run. The times are null if no agent worked in it.
 CREATE TABLE sheets (
     run          INTEGER PRIMARY KEY,
@@ -10,3 +39,4 @@ CREATE TABLE sheets (
     last         INTEGER,
     data         BLOB NOT NULL
 ) STRICT;
+CREATE INDEX sheets_by_last ON sheets (last, first, epoch, project);

@@ -1,6 +1,7 @@
 mod hooks;
 mod server;
 mod spans;
+mod stores;
 
 use std::{
     path::{Path, PathBuf},
@@ -11,6 +12,7 @@ pub use hooks::*;
 pub use serde_json::{Value, json};
 pub use server::*;
 pub use spans::*;
+pub use stores::*;
 
 /// Polls for something that happens off the request path. The deadline only bounds a failure.
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {

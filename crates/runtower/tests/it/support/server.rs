@@ -7,7 +7,7 @@ use std::{
 use tempfile::TempDir;
 use ureq::http::{HeaderMap, Request};
 
-use super::{Span, Value, files_below, json, request_of};
+use super::{Span, Value, json, new_store, request_of};
 
 pub const TOKEN: &str = "test-admin-token";
 pub const JSON: (&str, &str) = ("content-type", "application/json");
@@ -18,6 +18,8 @@ pub struct Server {
     pub url: String,
     pub sign_in_code: String,
     pub home: TempDir,
+    /// The variables that say where its store is.
+    pub store: Vec<(&'static str, String)>,
     arguments: Vec<String>,
     process: Child,
 }
@@ -77,15 +79,29 @@ impl Server {
     }
 
     pub fn at(home: TempDir, arguments: &[&str]) -> Self {
+        let store = new_store(home.path());
+        Self::on(home, store, arguments)
+    }
+
+    /// On SQLite, whichever store is under test.
+    pub fn embedded(arguments: &[&str]) -> Self {
+        Self::on(TempDir::new().unwrap(), Vec::new(), arguments)
+    }
+
+    pub fn replica(database_url: &str, arguments: &[&str]) -> Self {
+        Self::on(TempDir::new().unwrap(), vec![("RUNTOWER_DATABASE_URL", database_url.into())], arguments)
+    }
+
+    pub fn on(home: TempDir, store: Vec<(&'static str, String)>, arguments: &[&str]) -> Self {
         let arguments: Vec<String> = arguments.iter().map(|argument| argument.to_string()).collect();
-        let (process, url, sign_in_code) = launch(home.path(), &arguments);
-        Self { url, sign_in_code, home, arguments, process }
+        let (process, url, sign_in_code) = launch(home.path(), &store, &arguments);
+        Self { url, sign_in_code, home, store, arguments, process }
     }
 
     /// `kill -9`, then a new start on the same data.
     pub fn crash_and_restart(&mut self) {
         self.kill();
-        (self.process, self.url, self.sign_in_code) = launch(self.home.path(), &self.arguments);
+        (self.process, self.url, self.sign_in_code) = launch(self.home.path(), &self.store, &self.arguments);
     }
 
     pub fn restart_with(&mut self, settings: &str) {
@@ -98,13 +114,17 @@ impl Server {
         _ = self.process.wait();
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn data(&self) -> PathBuf {
         self.home.path().join("data")
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = runtower(self.home.path());
-        command.args(arguments);
+        command.args(arguments).envs(self.store.iter().cloned());
         command
     }
 
@@ -177,27 +197,6 @@ impl Server {
         self.get(&format!("agent-runs/{}", super::RUN))
     }
 
-    pub fn count_rows(&self, table: &str) -> i64 {
-        self.database().query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
-    }
-
-    pub fn database(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.data().join("runtower.db")).unwrap()
-    }
-
-    /// Looks in every file of the data folder, the server's log, and inside every compressed block.
-    pub fn has_on_disk(&self, text: &str) -> bool {
-        let database = self.database();
-        let mut query = database.prepare("SELECT data FROM sealed_blocks").unwrap();
-        let sealed = query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap();
-        let blocks: Vec<_> = sealed.map(|data| zstd::decode_all(&data.unwrap()[..]).unwrap()).collect();
-        let files = files_below(&self.data()).into_iter().chain([self.home.path().join("log")]);
-        files
-            .map(|path| std::fs::read(path).unwrap())
-            .chain(blocks)
-            .any(|bytes| String::from_utf8_lossy(&bytes).contains(text))
-    }
-
     /// The text of every answer that the API gives about a run.
     pub fn everything_about(&self, run: &str, project: &str) -> String {
         let text = |path: String| self.try_get(&format!("agent-runs/{run}{path}projectId={project}")).text();
@@ -226,12 +225,13 @@ impl Drop for Server {
     }
 }
 
-fn launch(home: &Path, arguments: &[String]) -> (Child, String, String) {
+fn launch(home: &Path, store: &[(&str, String)], arguments: &[String]) -> (Child, String, String) {
     let log = std::fs::File::options().create(true).append(true).open(home.join("log")).unwrap();
     let mut command = runtower(home);
     command
         .args(["serve", "--port", "0", "--grpc-port", "0", "--no-open"])
         .args(arguments)
+        .envs(store.iter().cloned())
         .env("RUNTOWER_TOKEN", TOKEN);
     let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
