@@ -10,7 +10,7 @@ function preloadShell(): Plugin {
     transformIndexHtml: (_html, { bundle = {} }) =>
       Object.keys(bundle).flatMap((file) => {
         const link = (attrs: Record<string, string>) => [
-          { tag: "link", attrs: { ...attrs, href: `/${file}`, crossorigin: true }, injectTo: "head" as const },
+          { tag: "link", attrs: { ...attrs, href: `./${file}`, crossorigin: true }, injectTo: "head" as const },
         ];
         if (/\/mount-.*\.js$/.test(file)) return link({ rel: "modulepreload" });
         if (/\/mount-.*\.css$/.test(file)) return link({ rel: "stylesheet" });
@@ -60,6 +60,8 @@ function exportViewer(): Plugin {
 }
 
 export default defineConfig({
+  // The server may be under a path prefix, which it writes into index.html in place of each "./".
+  base: "./",
   plugins: [react(), preloadShell(), exportViewer()],
   // The content policy allows fonts only from the server itself, so nothing may become a data URL.
   build: {

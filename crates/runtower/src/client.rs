@@ -10,6 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use ureq::{
     Agent,
     http::{Method, Request, Response},
+    tls::TlsConfig,
     typestate::WithoutBody,
 };
 
@@ -49,9 +50,14 @@ pub struct Refusal {
 
 /// A server on this machine is never reached through a proxy.
 pub fn agent(is_local: bool) -> Agent {
+    agent_trusting(runtower_server::tls::config(), is_local)
+}
+
+fn agent_trusting(tls: TlsConfig, is_local: bool) -> Agent {
     let config = Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
+        .tls_config(tls)
         .timeout_connect(Some(Duration::from_secs(5)));
     if is_local { config.proxy(None) } else { config }.build().into()
 }
@@ -103,10 +109,13 @@ impl Connection {
         let own_url = folder.url().ok();
         let url = self.url.clone().or(own_url.clone());
         let url = url.unwrap_or_else(|| format!("http://127.0.0.1:{}", port.unwrap_or(DEFAULT_PORT)));
-        let url = url.trim_end_matches('/').replace("//localhost:", "//127.0.0.1:");
+        let url = url.trim_end_matches('/').replace("http://localhost:", "http://127.0.0.1:");
         // The folder's tokens go only to the server that uses the folder.
         let token = given.or_else(|| folder.secret(secret).ok().filter(|_| own_url.as_ref() == Some(&url)));
-        Client { agent: agent(url.contains("//127.0.0.1:")), url, token, must_confirm: false, project: None }
+        // Hooks come this way, and have no time to read authorities that they will not need.
+        let tls = if url.starts_with("https:") { runtower_server::tls::config() } else { TlsConfig::default() };
+        let agent = agent_trusting(tls, url.contains("//127.0.0.1:") || url.contains("//localhost:"));
+        Client { agent, url, token, must_confirm: false, project: None }
     }
 }
 

@@ -18,6 +18,7 @@ mod read;
 mod serve;
 mod settings;
 mod terminal;
+mod token;
 mod trace_files;
 mod transcripts;
 
@@ -89,6 +90,9 @@ enum Command {
     Retry(decide::RunOptions),
     /// Say which signals each connector has sent, and how to get the others
     Doctor(doctor::Options),
+    /// Create, list, expire and revoke tokens
+    #[command(subcommand)]
+    Token(token::Command),
     /// Delete a run, a session or a project
     Delete(maintain::DeleteOptions),
     /// Apply the server's redaction rules to what was stored before them
@@ -155,6 +159,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Stop(options) => decide::stop(options),
         Command::Retry(options) => decide::retry(&options),
         Command::Doctor(options) => doctor::examine(&options),
+        Command::Token(command) => token::run(command),
         Command::Delete(options) => maintain::delete(&options),
         Command::Redact(connection) => maintain::redact(&connection),
         Command::Rebuild(connection) => maintain::rebuild(&connection),

@@ -47,10 +47,9 @@ pub fn start(options: ServeOptions) -> Result<Running> {
     if log_format == LogFormat::Json {
         return Ok(Running { runtime, server });
     }
-    let link = server.sign_in_link();
     let mut lines = vec![
         format!("Runtower is listening on {}\n", server.local_url),
-        format!("  Sign in      {}", link.url),
+        format!("  Sign in      {}", server.sign_in_link()),
         format!("  Send traces  OTEL_EXPORTER_OTLP_ENDPOINT={}", server.local_url),
     ];
     lines.extend(server.grpc_address.map(|address| format!("  gRPC         {address}")));
@@ -66,8 +65,8 @@ pub fn start(options: ServeOptions) -> Result<Running> {
     lines.push(format!("  Data         {}\n", settings.store.folder.display()));
     // A server whose output nobody reads still serves.
     _ = terminal::print(&lines.join("\n"));
-    if opens_browser {
-        open_browser(&link.single_use_url);
+    if opens_browser && let Some(link) = runtime.block_on(server.single_use_link()) {
+        open_browser(&link);
     }
     Ok(Running { runtime, server })
 }

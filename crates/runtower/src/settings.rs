@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, builder::FalseyValueParser};
-use runtower_server::{Limits, ObjectStore, RedactionSettings, Retention, Settings, StoreLocation, UserPrice};
+use runtower_server::{Limits, ObjectStore, OidcSettings, RedactionSettings, Retention, Settings, StoreLocation, UserPrice};
 use serde::{Deserialize, Deserializer};
 
 use crate::logs::LogFormat;
@@ -71,7 +71,7 @@ pub struct ServeOptions {
     #[arg(long, env = "RUNTOWER_ALLOWED_ORIGIN", value_name = "ORIGIN", value_delimiter = ',')]
     #[serde(deserialize_with = "one_or_many")]
     allowed_origin: Vec<String>,
-    /// The URL at which people reach this server, for links
+    /// The URL at which people reach this server; it may have a path, as behind a proxy
     #[arg(long, env = "RUNTOWER_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
     /// A URL to post a link to when an approval is waiting
@@ -102,6 +102,8 @@ pub struct ServeOptions {
     pub redaction: RedactionSettings,
     #[arg(skip)]
     price: Vec<UserPrice>,
+    #[arg(skip)]
+    oidc: Option<OidcSettings>,
 }
 
 /// Where a store is, for a command that opens it itself.
@@ -227,6 +229,8 @@ impl ServeOptions {
                 .transpose()?,
             bytes: self.retention_mib.or(file.retention_mib).map(|mib| u64::from(mib.get()) << 20),
         };
+        let mut oidc = file.oidc;
+        oidc.iter_mut().for_each(|oidc| oidc.client_secret = variable("RUNTOWER_OIDC_CLIENT_SECRET"));
         let settings = Settings {
             host: address(self.host.or(file.host).as_deref())?,
             port: self.port.or(file.port).unwrap_or(DEFAULT_PORT),
@@ -243,6 +247,7 @@ impl ServeOptions {
             approval_webhook: url("approval-webhook", self.approval_webhook.or(file.approval_webhook))?,
             admin_token: variable("RUNTOWER_TOKEN"),
             ingest_key: variable("RUNTOWER_KEY"),
+            oidc,
             web_dir: self.web_dir,
             limits,
             redaction: file.redaction,

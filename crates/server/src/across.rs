@@ -18,6 +18,7 @@ use crate::{
     App,
     access::Reader,
     control,
+    export::without_payloads,
     failure::{Failure, Result},
     pipeline::Pipeline,
 };
@@ -37,7 +38,7 @@ pub fn directory(
     Ok(directory.finish(list, limit))
 }
 
-pub fn view(app: &App, reader: Reader, scope: &Scope, query: &AgentScope) -> Result<AgentView> {
+pub fn view(app: &App, reader: &Reader, scope: &Scope, query: &AgentScope) -> Result<AgentView> {
     let pipeline = &*app.pipeline;
     let zone = query.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get);
     let zone = zone.map_err(|_| Failure::Invalid("timeZone must be an IANA name, such as Europe/Oslo".into()))?;
@@ -64,11 +65,11 @@ pub fn view(app: &App, reader: Reader, scope: &Scope, query: &AgentScope) -> Res
         };
         summaries.insert(key.clone(), summary);
     }
-    Ok(viewer.finish(agent, summaries))
+    Ok(reader.shown(viewer.finish(agent, summaries), without_payloads::agent_view))
 }
 
 /// A merge of all runs' steps that reads a sheet, and then a run, only when the next step could be in it.
-pub fn steps(pipeline: &Pipeline, query: &AgentScope, list: &StepQuery, limit: usize) -> Result<StepPage> {
+pub fn steps(pipeline: &Pipeline, reader: &Reader, query: &AgentScope, list: &StepQuery, limit: usize) -> Result<StepPage> {
     let scope = Scope::new(list.agent.clone(), query);
     let after = list.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(str::parse).transpose();
     let filter =
@@ -92,7 +93,10 @@ pub fn steps(pipeline: &Pipeline, query: &AgentScope, list: &StepQuery, limit: u
             let slot = pipeline.slot(&key);
             let run = pipeline.folded(&slot)?;
             if run.observations() > 0 {
-                found.extend(run.steps(&filter, limit + 1));
+                let steps = run.steps(&filter, limit + 1).into_iter();
+                // `name` also selects by destination, which would confirm a guess at one.
+                let steps = steps.filter(|(_, step)| reader.grant.payloads || list.name.is_none() || step.destination.as_deref() != list.name.as_deref());
+                found.extend(steps.map(|(key, step)| (key, reader.shown(step, |step| without_payloads::step(step, run.summary())))));
             }
             found.sort_by_key(|(key, _)| *key);
             found.truncate(limit + 1);
@@ -106,8 +110,8 @@ pub fn steps(pipeline: &Pipeline, query: &AgentScope, list: &StepQuery, limit: u
 
 /// An agent is who it is whatever the range.
 fn identify(pipeline: &Pipeline, scope: &Scope, agent: &str, query: &AgentScope) -> Result<AgentIdentity> {
-    let mut places =
-        places(pipeline, scope, &AgentScope { project_id: query.project_id.clone(), ..AgentScope::default() })?;
+    let (project_id, visible) = (query.project_id.clone(), query.visible.clone());
+    let mut places = places(pipeline, scope, &AgentScope { project_id, visible, ..AgentScope::default() })?;
     places.sort_unstable_by_key(|place| Reverse(place.last));
     for few in places.chunks(8) {
         let seen = read_sheets(pipeline, few)?.into_iter().filter_map(|(key, sheet)| sheet.identify(&key, agent));

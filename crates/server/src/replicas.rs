@@ -30,6 +30,7 @@ async fn keep_hearing(app: Arc<App>, mut notices: mpsc::Receiver<Option<Notice>>
     while let Some(notice) = notices.recv().await {
         match notice {
             None => app.pipeline.wake_all(),
+            Some(Notice::Tokens) => app.access.tokens.forget(),
             Some(Notice::Listed) => app.pipeline.hear_of_list(true),
             Some(Notice::Logs { runs, since, has_control }) => {
                 let keys: Vec<_> = runs.into_iter().map(|(project, id)| RunKey { project, id }).collect();

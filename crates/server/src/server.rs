@@ -10,13 +10,12 @@ use std::{
 
 use axum::serve::ListenerExt;
 use runtower_engine::Prices;
-use runtower_model::api::SignInLink;
 use runtower_redact::Redactor;
 use runtower_store::Store;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
-    App, DataFolder, PolicyFile, Settings, access::Access, control, devtools, pipeline::Pipeline, replicas, routes,
+    App, DataFolder, PolicyFile, Settings, access::{self, Access}, control, devtools, pipeline::Pipeline, replicas, routes,
 };
 
 const DEFAULT_GRPC_PORT: u16 = 4317;
@@ -53,13 +52,14 @@ pub struct Server {
 impl Server {
     pub async fn start(settings: Settings) -> Result<Self, StartError> {
         check_secrets(&settings)?;
+        routes::prefix::check(&settings).map_err(StartError::Setting)?;
+        settings.oidc.iter().try_for_each(|oidc| oidc.check()).map_err(StartError::Setting)?;
         let (redactor, prices) = (Redactor::new(&settings.redaction)?, Prices::new(&settings.prices)?);
         let folder_error = |error| StartError::DataFolder(settings.store.folder.clone(), error);
         let folder = DataFolder::create(&settings.store.folder).map_err(folder_error)?;
         let policy = PolicyFile::in_folder(&settings.store.folder);
         policy.read().map_err(StartError::Policy)?;
         let store = tokio::task::block_in_place(|| Store::open(&settings.store))?;
-        let access = Access::new(&settings, &folder).map_err(folder_error)?;
 
         let (address, mut sockets) = listen(settings.host, settings.port, "--port").await?;
         let grpc_port = settings.grpc_port.unwrap_or(DEFAULT_GRPC_PORT);
@@ -77,11 +77,13 @@ impl Server {
         };
         let reachable = if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
         let local_url = format!("http://{}", SocketAddr::new(reachable, address.port()));
+        let pipeline = Pipeline::start(store, redactor, prices, settings.limits, settings.retention);
+        let access = Access::new(&settings, &folder, &pipeline).map_err(folder_error)?;
         folder.record_url(&local_url).map_err(folder_error)?;
 
         let app = Arc::new(App {
             url: settings.public_url.as_deref().unwrap_or(&local_url).trim_end_matches('/').to_owned(),
-            pipeline: Pipeline::start(store, redactor, prices, settings.limits, settings.retention),
+            pipeline,
             settings,
             access,
             leases: control::Leases::default(),
@@ -93,6 +95,7 @@ impl Server {
         app.metrics.watch(&app.pipeline);
         if app.pipeline.store.is_shared() {
             replicas::join(&app);
+            access::keep_sharing_link(app.clone()).await;
         }
         tokio::spawn(control::resume_approvals(app.clone()));
         tokio::spawn(devtools::keep_publishing(app.clone()));
@@ -107,8 +110,14 @@ impl Server {
         Ok(Self { app, listeners, local_url, grpc_address })
     }
 
-    pub fn sign_in_link(&self) -> SignInLink {
-        routes::session::link(&self.app)
+    /// It works until the next start.
+    pub fn sign_in_link(&self) -> String {
+        self.app.access.links.lasting(&self.app)
+    }
+
+    /// The one to hand to a browser, as other programs can read a command line. `None` if it cannot be stored.
+    pub async fn single_use_link(&self) -> Option<String> {
+        self.app.access.links.single_use(&self.app).await.ok()
     }
 
     /// Stops taking requests, and lets those under way finish.

@@ -1,6 +1,6 @@
 use std::{net::IpAddr, path::PathBuf, time::Duration};
 
-use crate::{RedactionSettings, StoreLocation, UserPrice};
+use crate::{OidcSettings, RedactionSettings, StoreLocation, UserPrice};
 
 /// docs/settings.md explains each.
 #[derive(Debug, Clone)]
@@ -16,6 +16,7 @@ pub struct Settings {
     pub public_url: Option<String>,
     pub admin_token: Option<String>,
     pub ingest_key: Option<String>,
+    pub oidc: Option<OidcSettings>,
     pub approval_webhook: Option<String>,
     /// Serves the page from this folder, for work on the page.
     pub web_dir: Option<PathBuf>,
@@ -65,6 +66,12 @@ impl Default for Limits {
 }
 
 impl Settings {
+    /// The path of the public URL, such as `/tower`, or nothing.
+    pub(crate) fn path_prefix(&self) -> &str {
+        let address = self.public_url.as_deref().and_then(|url| url.split_once("://")).unwrap_or_default().1;
+        address.find('/').map_or("", |start| address[start..].trim_end_matches('/'))
+    }
+
     /// Whether anything but this machine's own programs could reach the sender routes.
     pub fn needs_ingest_key(&self) -> bool {
         !self.host.is_loopback() || !self.allowed_hosts.is_empty() || self.public_url.is_some()

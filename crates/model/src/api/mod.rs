@@ -1,5 +1,6 @@
 //! The JSON that the server sends and takes. OpenAPI and the page's types are generated from these.
 
+mod access;
 mod agents;
 mod control;
 mod insight;
@@ -12,6 +13,7 @@ mod snapshot;
 mod span;
 mod stream;
 
+pub use access::*;
 pub use agents::*;
 pub use control::*;
 pub use insight::*;
@@ -45,6 +47,9 @@ pub struct Session {
     pub name: String,
     pub can_read_payloads: bool,
     pub can_operate: bool,
+    pub can_administer: bool,
+    /// False if the token is limited to `projects`.
+    pub has_every_project: bool,
     pub version: String,
     /// The base URL for `OTEL_EXPORTER_OTLP_ENDPOINT`.
     pub endpoint: String,
@@ -83,7 +88,7 @@ pub struct Bearer {
 pub struct SignInLink {
     /// Works until the server next starts.
     pub url: String,
-    /// Works once. It is the one to hand to a browser, as other programs can read a command line.
+    /// Works once, within ten minutes. It is the one to hand to a browser, as other programs can read a command line.
     pub single_use_url: String,
 }
 

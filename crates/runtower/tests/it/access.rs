@@ -1,66 +1,7 @@
 use crate::support::*;
 
-/// Every route that is not for token holders. A new route is taken to need a token until it is listed here.
-const OPEN: [&str; 4] = ["/healthz", "/readyz", "/api/v1/openapi.json", "/api/v1/sign-in"];
-const SENDER_PREFIXES: [&str; 4] = ["/api/v1/import", "/api/v1/control/", "/api/v1/hooks/", "/api/v1/transcripts/"];
-
-fn routes(server: &Server) -> Vec<(String, String)> {
-    let document = server.get("openapi.json");
-    let paths = document["paths"].as_object().unwrap().iter().filter(|(path, _)| !OPEN.contains(&path.as_str()));
-    let routes = paths.flat_map(|(path, methods)| {
-        let path = path
-            .replace("{run}", RUN)
-            .replace("{span}", &span_id(1))
-            .replace("{connector}", "codex")
-            .replace(['{', '}'], "");
-        methods.as_object().unwrap().keys().map(move |method| (method.to_uppercase(), path.clone()))
-    });
-    routes.collect()
-}
-
-fn is_senders(path: &str) -> bool {
-    SENDER_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
-}
-
 fn bearer_in(server: &Server, file: &str) -> String {
     format!("Bearer {}", std::fs::read_to_string(server.data().join(file)).unwrap().trim())
-}
-
-#[test]
-fn without_a_token_or_with_the_ingest_key_nothing_can_be_read_or_decided() {
-    let server = Server::with(&["--allowed-host", "tower.test"], "");
-    let key = bearer_in(&server, "ingest-key");
-    server
-        .call(
-            "POST",
-            "/v1/traces",
-            &[JSON, ("authorization", &key)],
-            request_of([Span::new(1, 0, "s")]).to_string().as_bytes(),
-        )
-        .expect(200);
-    let routes = routes(&server);
-    assert!(routes.len() > 20);
-    for (method, path) in routes {
-        assert_eq!(server.call(&method, &path, &[JSON], b"{}").status, 401, "{method} {path}");
-        assert_eq!(
-            server.call(&method, &path, &[JSON, ("authorization", &key)], b"{}").status == 401,
-            !is_senders(&path),
-            "{method} {path}"
-        );
-    }
-}
-
-#[test]
-fn the_read_token_reads_and_does_nothing_else() {
-    let server = Server::start();
-    server.send([Span::new(1, 0, "s")]);
-    let token = bearer_in(&server, "read-token");
-    let call = |method: &str, path: &str| server.call(method, path, &[JSON, ("authorization", &token)], b"{}");
-    call("GET", &format!("/api/v1/agent-runs/{RUN}")).expect(200);
-    call("GET", "/api/v1/sign-in-link").expect(403);
-    for command in ["stop", "retry", "approvals/a/decision"] {
-        call("POST", &format!("/api/v1/agent-runs/{RUN}/{command}")).expect(403);
-    }
 }
 
 #[test]
@@ -128,6 +69,22 @@ fn the_page_has_a_strict_content_policy() {
     let page = Server::start().call("GET", &format!("/runs/{RUN}"), &[], b"").expect(200);
     assert!(page.text().contains("<title>"));
     assert!(page.headers["content-security-policy"].to_str().unwrap().starts_with("default-src 'self';"));
+}
+
+#[test]
+fn under_a_prefix_every_path_answers_with_it_and_without() {
+    let server = Server::with(&["--public-url", "https://tower.test/team/tower/"], "");
+    for prefix in ["", "/team/tower"] {
+        server.call("POST", &format!("{prefix}/v1/traces"), &[ADMIN, JSON], b"{}").expect(200);
+        let link = server.call("GET", &format!("{prefix}/api/v1/sign-in-link"), &[ADMIN], b"").expect(200).json();
+        assert!(link["url"].as_str().unwrap().starts_with("https://tower.test/team/tower/runs#code="));
+        server.call("GET", &format!("{prefix}/api/v1/agent-runs"), &[], b"").expect(401);
+    }
+    assert!(server.call("GET", "/team/tower?a=b", &[], b"").expect(200).text().contains("src=\"/team/tower/assets/"));
+    server.call("GET", "/team/towerhealthz", &[], b"").expect(404);
+    for url in ["https://tower.test/runs", "https://tower.test/a%22b"] {
+        assert!(stderr(&server.command(&["--port", "0", "--public-url", url]).output().unwrap()).contains("public-url"));
+    }
 }
 
 #[cfg(unix)]

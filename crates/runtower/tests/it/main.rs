@@ -1,6 +1,7 @@
 //! The real binary, over HTTP, on a scratch data folder.
 
 mod access;
+mod access_table;
 mod agent_figures;
 mod agent_graph;
 mod agentskit;
@@ -27,4 +28,5 @@ mod settings;
 mod storage;
 mod stream;
 mod support;
+mod tokens;
 mod usage;

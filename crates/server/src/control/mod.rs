@@ -104,7 +104,7 @@ async fn after_append(app: &Arc<App>, slot: &Arc<Slot>) -> Result<()> {
     Ok(())
 }
 
-pub fn capabilities(app: &App, run: &Run, reader: Reader) -> RunCapabilities {
+pub fn capabilities(app: &App, run: &Run, reader: &Reader) -> RunCapabilities {
     let (summary, attached) = (run.summary(), app.leases.attached(run));
     let can_operate = reader.can_operate();
     RunCapabilities {
@@ -112,7 +112,7 @@ pub fn capabilities(app: &App, run: &Run, reader: Reader) -> RunCapabilities {
         can_retry: can_operate && attached.can_retry && summary.status == RunStatus::Failed,
         // The requester waits in place until its deadline, reconnecting if it must, so the request is its own lease.
         can_approve: can_operate && summary.counts.pending_approvals > 0,
-        can_read_payloads: true,
+        can_read_payloads: reader.grant.payloads,
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod digest;
 mod html;
-mod without_payloads;
+pub mod without_payloads;
 
 use std::{
     io::{self, Write},
@@ -94,6 +94,9 @@ impl Export {
                 )));
             }
             Format::Html | Format::Markdown if !self.has_payloads => without_payloads::snapshot(&mut self.snapshot),
+            _ if !self.snapshot.run.capabilities.can_read_payloads => {
+                return Err(Failure::Forbidden("this token cannot read payloads; export html or markdown".into()));
+            }
             _ if !self.has_payloads => {
                 return Err(Failure::Invalid("only html and markdown can be exported without payloads".into()));
             }

@@ -1,16 +1,42 @@
 //! Takes out all text that can quote a prompt, an argument or a result. Names, times and figures stay.
+//!
+//! This is what "without payloads" means, both for an export and for a viewer.
 
 use std::sync::Arc;
 
 use runtower_model::{
     Name,
-    api::{FindingKind, RunInsights, RunSnapshot, Span, SpanDetail},
+    api::{
+        AgentRun, AgentView, ApprovalRequest, Event, FindingKind, RunFacets, RunInsights, RunSnapshot, Span,
+        SpanDetail, Step, TimelineEntry,
+    },
 };
 
-const LEFT_OUT: &str = "Left out of this export";
+const LEFT_OUT: &str = "Left out with the payloads";
 
 pub fn snapshot(snapshot: &mut RunSnapshot) {
-    let run = &mut snapshot.run;
+    run(&mut snapshot.run);
+    snapshot.spans.iter_mut().map(Arc::make_mut).for_each(span);
+    if let Some(columns) = &mut snapshot.columns {
+        columns.summary.fill(Name::default());
+        columns.errors.iter_mut().for_each(|row| row.error.message = LEFT_OUT.into());
+    }
+    snapshot.approvals.iter_mut().map(Arc::make_mut).for_each(approval);
+}
+
+pub fn event(event: &mut Event) {
+    match event {
+        Event::SpanStarted(row) | Event::SpanCompleted(row) => span(Arc::make_mut(row)),
+        Event::ApprovalRequested(request) | Event::ApprovalResolved(request) => approval(Arc::make_mut(request)),
+        Event::RunUpdated(summary)
+        | Event::RunCompleted(summary)
+        | Event::RunFailed(summary)
+        | Event::RunStopped(summary) => run(Arc::make_mut(summary)),
+        Event::SpanRemoved(_) => {}
+    }
+}
+
+pub fn run(run: &mut AgentRun) {
     run.first_prompt = None;
     if let Some(session) = &mut run.session {
         // A session is named by its first prompt.
@@ -18,15 +44,11 @@ pub fn snapshot(snapshot: &mut RunSnapshot) {
         (session.folder, session.branch) = (None, None);
     }
     run.stop.iter_mut().for_each(|stop| stop.reason = None);
-    snapshot.spans.iter_mut().map(Arc::make_mut).for_each(span);
-    if let Some(columns) = &mut snapshot.columns {
-        columns.summary.fill(Name::default());
-        columns.errors.iter_mut().for_each(|row| row.error.message = LEFT_OUT.into());
-    }
-    for approval in snapshot.approvals.iter_mut().map(Arc::make_mut) {
-        (approval.prompt, approval.action) = (LEFT_OUT.into(), LEFT_OUT.into());
-        (approval.safe_action_summary, approval.reason) = Default::default();
-    }
+}
+
+pub fn approval(approval: &mut ApprovalRequest) {
+    (approval.prompt, approval.action) = (LEFT_OUT.into(), LEFT_OUT.into());
+    (approval.safe_action_summary, approval.reason) = Default::default();
 }
 
 pub fn detail(detail: &mut SpanDetail) {
@@ -43,6 +65,29 @@ pub fn insights(insights: &mut RunInsights) {
         .iter_mut()
         .filter(|finding| !is_only_figures(finding.kind))
         .for_each(|finding| finding.detail.clear());
+}
+
+pub fn facets(facets: &mut RunFacets) {
+    (facets.folders, facets.branches) = Default::default();
+}
+
+pub fn agent_view(view: &mut AgentView) {
+    view.runs.iter_mut().for_each(|scoped| run(&mut scoped.run));
+    (view.destinations, view.spend_by_folder) = Default::default();
+}
+
+pub fn step(step: &mut Step, of: &AgentRun) {
+    let mut summary = of.clone();
+    run(&mut summary);
+    (step.run_name, step.destination) = (summary.workflow_name, None);
+    step.followed_by.iter_mut().flatten().chain([&mut step.line]).for_each(|line| line.summary = None);
+    step.approval.iter_mut().map(Arc::make_mut).for_each(approval);
+    step.decision.iter_mut().for_each(|decision| decision.reason = None);
+    step.correlation.iter_mut().for_each(timeline_entry);
+}
+
+pub fn timeline_entry(entry: &mut TimelineEntry) {
+    entry.event.hook_decision.iter_mut().for_each(|decision| decision.reason = None);
 }
 
 fn span(span: &mut Span) {

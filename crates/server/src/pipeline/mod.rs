@@ -140,15 +140,24 @@ impl Pipeline {
         self.blocking(move |pipeline| read(&*pipeline.existing(&slot)?)).await
     }
 
-    /// Without a project, the id means the first run that was stored under it. An adopted run's leads to its adopter.
     pub async fn find(self: &Arc<Self>, id: RunId, project: Option<Project>) -> Result<Arc<Slot>> {
+        self.find_among(id, project.map(|project| [project].into())).await
+    }
+
+    /// The first run that was stored under the id, in one of `projects` or else in any. An adopted run's id leads to
+    /// its adopter.
+    pub async fn find_among(self: &Arc<Self>, id: RunId, projects: Option<Arc<[Project]>>) -> Result<Arc<Slot>> {
         self.blocking(move |pipeline| {
             let mut holders = pipeline.store.projects_with(id)?.into_iter();
-            let key = match holders.find(|holder| project.as_ref().is_none_or(|project| project == holder)) {
-                Some(project) => Some(RunKey { project, id }),
-                None => pipeline.store.follow_routes(project.as_ref(), &[id])?.pop().flatten(),
-            };
-            Ok(pipeline.slot(&key.ok_or(Failure::NotFound("run"))?))
+            if let Some(project) = holders.find(|holder| projects.as_ref().is_none_or(|all| all.contains(holder))) {
+                return Ok(pipeline.slot(&RunKey { project, id }));
+            }
+            for project in projects.as_ref().map_or(vec![None], |all| all.iter().map(Some).collect()) {
+                if let Some(adopter) = pipeline.store.follow_routes(project, &[id])?.pop().flatten() {
+                    return Ok(pipeline.slot(&adopter));
+                }
+            }
+            Err(Failure::NotFound("run"))
         })
         .await
     }

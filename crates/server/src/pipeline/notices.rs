@@ -19,6 +19,8 @@ pub enum Notice {
     /// The derived tables changed.
     Listed,
     Lease(String),
+    /// A token was revoked, or its expiry changed.
+    Tokens,
     /// Streamed text, already redacted.
     Text {
         run: (Project, RunId),

@@ -2,7 +2,7 @@
 
 use std::{
     ops::ControlFlow,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{Arc, atomic::{AtomicUsize, Ordering}},
     time::{Duration, Instant},
 };
 
@@ -32,6 +32,7 @@ const LARGEST_STEP_RUNS: usize = 1_024;
 pub struct SearchQuery {
     pub text: String,
     pub project: Option<Project>,
+    pub visible: Option<Arc<[Project]>>,
     pub run: Option<RunId>,
     pub limit: usize,
     pub cursor: Option<String>,
@@ -52,7 +53,7 @@ pub fn search(pipeline: &Pipeline, query: &SearchQuery) -> Result<SearchPage> {
     };
 
     let filter =
-        RunFilter { project_id: query.project.clone(), q: query.run.map(|id| id.to_string()), ..RunFilter::default() };
+        RunFilter { project_id: query.project.clone(), visible: query.visible.clone(), q: query.run.map(|id| id.to_string()), ..RunFilter::default() };
     let (began, mut items, mut step) = (Instant::now(), Vec::new(), FIRST_STEP_RUNS);
     loop {
         let runs = pipeline.store.list_runs(&filter, (RunSort::Started, SortOrder::Desc), done, step, None)?;

@@ -17,7 +17,7 @@ use utoipa::IntoParams;
 use super::{RunPath, State, commands::ApprovalPath};
 use crate::{
     App,
-    access::Sender,
+    access::{Sender, SenderPass},
     control,
     failure::{Failure, Result},
     pipeline::Slot,
@@ -53,12 +53,13 @@ pub async fn ask_approval(
 )]
 pub async fn await_approval(
     app: State,
+    SenderPass(pass): SenderPass,
     OwnRun(slot): OwnRun,
     Path(path): Path<ApprovalPath>,
     Query(Wait { wait }): Query<Wait>,
 ) -> Result<Json<ApprovalAnswer>> {
     let wait = Duration::try_from_secs_f64(wait.unwrap_or(0.0).min(LONGEST_WAIT_SECONDS)).unwrap_or_default();
-    control::answer(&app, &slot, path.approval, wait).await.map(Json)
+    pass.while_valid(&app, control::answer(&app, &slot, path.approval, wait)).await.map(Json)
 }
 
 #[utoipa::path(
@@ -80,10 +81,11 @@ pub async fn withdraw_approval(
 pub async fn renew_lease(
     app: State,
     sender: Sender,
+    SenderPass(pass): SenderPass,
     Path(process): Path<String>,
     Json(lease): Json<Lease>,
 ) -> Result<Json<LeaseAnswer>> {
-    control::renew(&app, (sender.project, process), lease).await.map(Json)
+    pass.while_valid(&app, control::renew(&app, (sender.project, process), lease)).await.map(Json)
 }
 
 #[utoipa::path(post, path = "/api/v1/control/runs/{run}/text", params(RunPath), security(()), responses((status = NO_CONTENT)))]

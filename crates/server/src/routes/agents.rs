@@ -14,7 +14,7 @@ use utoipa::IntoParams;
 
 use super::{InProject, OpenRun, RunPath, State, page_size};
 use crate::{
-    access::Reader,
+    access::{PayloadReader, Reader},
     across,
     failure::{Failure, Result},
 };
@@ -34,11 +34,11 @@ pub struct RecordPath {
 #[utoipa::path(get, path = "/api/v1/agents", params(AgentScope, DirectoryQuery), responses((status = OK, body = AgentDirectory)))]
 pub async fn agent_directory(
     app: State,
-    _: Reader,
+    reader: Reader,
     Query(scope): Query<AgentScope>,
     Query(query): Query<DirectoryQuery>,
 ) -> Result<Json<AgentDirectory>> {
-    let limit = page_size(query.limit, 100);
+    let (scope, limit) = (AgentScope { visible: reader.visible(), ..scope }, page_size(query.limit, 100));
     app.pipeline.blocking(move |pipeline| across::directory(pipeline, &scope, &query, limit)).await.map(Json)
 }
 
@@ -64,12 +64,12 @@ pub async fn agent_activity(app: State, reader: Reader, Query(scope): Query<Agen
 #[utoipa::path(get, path = "/api/v1/agent-steps", params(AgentScope, StepQuery), responses((status = OK, body = StepPage)))]
 pub async fn agent_steps(
     app: State,
-    _: Reader,
+    reader: Reader,
     Query(scope): Query<AgentScope>,
     Query(query): Query<StepQuery>,
 ) -> Result<Json<StepPage>> {
-    let limit = page_size(query.limit, 50).min(500);
-    app.pipeline.blocking(move |pipeline| across::steps(pipeline, &scope, &query, limit)).await.map(Json)
+    let (scope, limit) = (AgentScope { visible: reader.visible(), ..scope }, page_size(query.limit, 50).min(500));
+    app.pipeline.blocking(move |pipeline| across::steps(pipeline, &reader, &scope, &query, limit)).await.map(Json)
 }
 
 #[utoipa::path(get, path = "/api/v1/agent-runs/{run}/graph", params(RunPath, InProject), responses((status = OK, body = LifecycleGraph)))]
@@ -83,6 +83,7 @@ pub async fn run_graph(app: State, run: OpenRun) -> Result<Json<LifecycleGraph>>
 )]
 pub async fn run_record(
     app: State,
+    _: PayloadReader,
     OpenRun { slot, .. }: OpenRun,
     Path(RecordPath { number }): Path<RecordPath>,
 ) -> Result<Json<serde_json::Value>> {
@@ -98,6 +99,7 @@ pub async fn run_record(
 }
 
 async fn view(app: State, reader: Reader, agent: Option<String>, query: AgentScope) -> Result<Json<AgentView>> {
+    let query = AgentScope { visible: reader.visible(), ..query };
     let (shared, scope) = (app.0.clone(), Scope::new(agent, &query));
-    app.pipeline.blocking(move |_| across::view(&shared, reader, &scope, &query)).await.map(Json)
+    app.pipeline.blocking(move |_| across::view(&shared, &reader, &scope, &query)).await.map(Json)
 }

@@ -21,7 +21,7 @@ use utoipa::IntoParams;
 
 use super::{State, body};
 use crate::{
-    access::Sender,
+    access::{Sender, SenderPass},
     control::{self, Delivery},
     failure::{Failure, Result},
     random_hex,
@@ -55,6 +55,7 @@ pub struct TranscriptQuery {
 pub async fn hook(
     app: State,
     Sender { project }: Sender,
+    SenderPass(pass): SenderPass,
     Path(ConnectorPath { connector }): Path<ConnectorPath>,
     Query(query): Query<HookQuery>,
     headers: HeaderMap,
@@ -82,7 +83,8 @@ pub async fn hook(
         decided: decided.map_err(|_| Failure::Invalid("x-runtower-decision must be a HookDecision".into()))?,
         admission,
     };
-    Ok(Json(hook.answer(&control::deliver_hook(&app, &hook, payload.trim_start_matches('\u{feff}'), delivery).await?)))
+    let verdict = control::deliver_hook(&app, &hook, payload.trim_start_matches('\u{feff}'), delivery);
+    Ok(Json(hook.answer(&pass.while_valid(&app, verdict).await?)))
 }
 
 /// JSON Lines from one transcript file. The first must be the file's first, and the rest can be any of its others.

@@ -14,6 +14,7 @@ use runtower_model::{
 use super::State;
 use crate::{
     access::Reader,
+    export::without_payloads,
     failure::{Failure, Result},
     pipeline::Pipeline,
 };
@@ -31,13 +32,13 @@ struct Request {
 
 /// docs/correlation.md lists the parameters, which the four endpoints share.
 #[utoipa::path(get, path = "/api/v1/correlation/graph", responses((status = OK, body = CorrelationGraph), (status = 400, body = Problem)))]
-pub async fn graph(app: State, _: Reader, parameters: Parameters) -> Result<Json<CorrelationGraph>> {
-    find(&app, parameters).await.map(as_graph).map(Json)
+pub async fn graph(app: State, reader: Reader, parameters: Parameters) -> Result<Json<CorrelationGraph>> {
+    find(&app, reader, parameters).await.map(as_graph).map(Json)
 }
 
 #[utoipa::path(get, path = "/api/v1/correlation/explain", responses((status = OK, body = CorrelationExplanation)))]
-pub async fn explain(app: State, _: Reader, parameters: Parameters) -> Result<Json<CorrelationExplanation>> {
-    let graph = as_graph(find(&app, parameters).await?);
+pub async fn explain(app: State, reader: Reader, parameters: Parameters) -> Result<Json<CorrelationExplanation>> {
+    let graph = as_graph(find(&app, reader, parameters).await?);
     let logical: foldhash::HashSet<_> = graph.events.iter().map(|event| &event.logical_event_id).collect();
     Ok(Json(CorrelationExplanation {
         raw_observation_count: graph.events.len() as u64,
@@ -48,15 +49,15 @@ pub async fn explain(app: State, _: Reader, parameters: Parameters) -> Result<Js
 }
 
 #[utoipa::path(get, path = "/api/v1/correlation/timeline", responses((status = OK, body = CorrelationTimeline)))]
-pub async fn timeline(app: State, _: Reader, parameters: Parameters) -> Result<Json<CorrelationTimeline>> {
-    let (Correlation { mut entries, .. }, page) = find(&app, parameters).await?;
+pub async fn timeline(app: State, reader: Reader, parameters: Parameters) -> Result<Json<CorrelationTimeline>> {
+    let (Correlation { mut entries, .. }, page) = find(&app, reader, parameters).await?;
     entries.sort_by_key(|entry| (entry.event.source_time, entry.event.sequence));
     Ok(Json(CorrelationTimeline { entries, page }))
 }
 
 #[utoipa::path(get, path = "/api/v1/correlation/conflicts", responses((status = OK, body = CorrelationConflicts)))]
-pub async fn conflicts(app: State, _: Reader, parameters: Parameters) -> Result<Json<CorrelationConflicts>> {
-    let (Correlation { mut relationships, .. }, page) = find(&app, parameters).await?;
+pub async fn conflicts(app: State, reader: Reader, parameters: Parameters) -> Result<Json<CorrelationConflicts>> {
+    let (Correlation { mut relationships, .. }, page) = find(&app, reader, parameters).await?;
     relationships.retain(is_conflicted);
     // Conflicts are few, and all of the anchor's are here whatever the page.
     let page = CorrelationPage { next_after_time: None, next_after_id: None, truncated: false, ..page };
@@ -74,24 +75,24 @@ fn as_graph((mut found, page): (Correlation, CorrelationPage)) -> CorrelationGra
     CorrelationGraph { events, observations, relationships, evidence, history, page }
 }
 
-async fn find(app: &State, Query(parameters): Parameters) -> Result<(Correlation, CorrelationPage)> {
+async fn find(app: &State, reader: Reader, Query(parameters): Parameters) -> Result<(Correlation, CorrelationPage)> {
     let request = parse(parameters).map_err(Failure::Invalid)?;
-    app.pipeline.blocking(move |pipeline| page(pipeline, &request)).await
+    app.pipeline.blocking(move |pipeline| page(pipeline, &reader, &request)).await
 }
 
-fn page(pipeline: &Pipeline, Request { anchor, limit, after }: &Request) -> Result<(Correlation, CorrelationPage)> {
+fn page(pipeline: &Pipeline, reader: &Reader, Request { anchor, limit, after }: &Request) -> Result<(Correlation, CorrelationPage)> {
     pipeline.settle();
     let mut keys = pipeline.store.runs_with_anchor(anchor.hash())?;
     if let Some(id) = anchor.run() {
         keys.extend(pipeline.store.projects_with(id)?.into_iter().map(|project| RunKey { project, id }));
     }
     let (mut all, mut ingest_watermark) = (Correlation::default(), None);
-    for key in keys {
+    for key in keys.into_iter().filter(|key| reader.grant.reaches(&key.project)) {
         let slot = pipeline.slot(&key);
         let run = pipeline.existing(&slot)?;
         let found = run.session().map(|session| session.correlate(anchor)).unwrap_or_default();
         ingest_watermark = ingest_watermark.max(Some(run.summary().last_received_at));
-        all.entries.extend(found.entries);
+        all.entries.extend(found.entries.into_iter().map(|entry| reader.shown(entry, without_payloads::timeline_entry)));
         all.relationships.extend(found.relationships);
         all.evidence.extend(found.evidence);
         all.history.extend(found.history);

@@ -44,7 +44,8 @@ pub async fn feed(
     Query(query): Query<FeedQuery>,
 ) -> Result<Response> {
     let last_event = headers.get("last-event-id").and_then(|id| id.to_str().ok());
-    let interest = Interest::default().after(last_event).only(move |event| query.admits(reader, event));
+    let own = reader.clone();
+    let interest = Interest::default().after(last_event).only(move |event| query.admits(&own, event));
     let shared = app.0.clone();
     let client = app.pipeline.blocking(move |pipeline| Ok(shared.devtools.attach(pipeline, interest))).await?;
     let frames = stream::unfold(Some(client), |client| async {
@@ -56,14 +57,12 @@ pub async fn feed(
         })
     });
     let headers = [("content-type", "text/event-stream"), ("x-accel-buffering", "no")];
-    Ok((headers, Body::from_stream(frames.take_until(async move { app.closed().await }))).into_response())
+    Ok((headers, Body::from_stream(frames.take_until(super::stream::end(app.0, reader)))).into_response())
 }
 
 impl FeedQuery {
-    fn admits(&self, reader: Reader, event: &FeedEvent) -> bool {
-        // Both kinds of reader see every project.
-        let (Reader::Viewer | Reader::Admin) = reader;
-        self.project_id.as_ref().is_none_or(|project| *project == event.project_id)
+    fn admits(&self, reader: &Reader, event: &FeedEvent) -> bool {
+        reader.grant.reaches(&event.project_id) && self.project_id.as_ref().is_none_or(|project| *project == event.project_id)
             && self.run_id.is_none_or(|run| run == event.run_id)
     }
 }

@@ -16,8 +16,8 @@ use utoipa::IntoResponses;
 
 use super::{InProject, OpenRun, RunPath, State};
 use crate::{
-    access::Admin,
-    failure::Result,
+    access::{Admin, ServerAdmin},
+    failure::{Failure, Result},
     pipeline::{Pipeline, Report},
 };
 
@@ -38,29 +38,35 @@ pub async fn delete_run(app: State, _: Admin, run: OpenRun) -> Result<StatusCode
 #[utoipa::path(delete, path = "/api/v1/sessions/{session}", params(("session" = String, Path), InProject), responses(Lines))]
 pub async fn delete_session(
     app: State,
-    _: Admin,
+    Admin(admin): Admin,
     Path(session): Path<String>,
     Query(scope): Query<InProject>,
 ) -> Response {
-    let selection = Selection { project: scope.project_id, session: Some(session), ..Selection::default() };
-    start(&app, "delete session", move |pipeline, report| pipeline.delete_all(&selection, report))
+    let projects = admin.among(scope.project_id).map_or(vec![None], |all| all.iter().cloned().map(Some).collect());
+    start(&app, "delete session", move |pipeline, report| {
+        let selection = |project| Selection { project, session: Some(session.clone()), ..Selection::default() };
+        projects.into_iter().map(|project| pipeline.delete_all(&selection(project), report)).sum()
+    })
 }
 
 #[utoipa::path(delete, path = "/api/v1/projects/{project}", params(("project" = String, Path)), responses(Lines))]
-pub async fn delete_project(app: State, _: Admin, Path(project): Path<Project>) -> Response {
+pub async fn delete_project(app: State, Admin(admin): Admin, Path(project): Path<Project>) -> Result<Response> {
+    if !admin.grant.reaches(&project) {
+        return Err(Failure::NotFound("project"));
+    }
     let selection = Selection { project: Some(project), ..Selection::default() };
-    start(&app, "delete project", move |pipeline, report| pipeline.delete_all(&selection, report))
+    Ok(start(&app, "delete project", move |pipeline, report| pipeline.delete_all(&selection, report)))
 }
 
 /// Rewrites what was stored under other redaction rules, and clears the space that it took.
 #[utoipa::path(post, path = "/api/v1/maintenance/redact", responses(Lines))]
-pub async fn redact_stored(app: State, _: Admin) -> Response {
+pub async fn redact_stored(app: State, _: ServerAdmin) -> Response {
     start(&app, "redact", Pipeline::redact_stored)
 }
 
 /// Derives the run list and the agents' figures anew from the logs.
 #[utoipa::path(post, path = "/api/v1/maintenance/rebuild", responses(Lines))]
-pub async fn rebuild(app: State, _: Admin) -> Response {
+pub async fn rebuild(app: State, _: ServerAdmin) -> Response {
     start(&app, "rebuild", Pipeline::rebuild)
 }
 

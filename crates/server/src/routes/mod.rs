@@ -1,4 +1,4 @@
-//! Every route. A handler is protected by taking a `Reader`, an `Operator` or a `Sender`.
+//! Every route. A handler is protected by taking one of the callers in `access`.
 
 mod agent;
 mod agents;
@@ -11,11 +11,14 @@ mod files;
 mod maintenance;
 pub mod otlp;
 mod page;
+pub mod prefix;
 mod run;
 mod run_list;
-pub mod session;
+mod session;
+mod sign_in;
 mod span;
 mod stream;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -52,11 +55,11 @@ type State = axum::extract::State<Arc<App>>;
 struct Document;
 
 pub fn router(app: Arc<App>) -> Router {
-    Router::from(api_routes())
+    let router = Router::from(api_routes())
         .merge(otlp::routes())
         .fallback(page::serve)
-        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
-        .with_state(app)
+        .layer(middleware::from_fn_with_state(app.clone(), guard::guard));
+    prefix::around(router.with_state(app.clone()), &app.settings)
 }
 
 /// The OpenAPI document, as docs/openapi.json holds it.
@@ -72,9 +75,14 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(session::health))
         .routes(routes!(session::readiness))
         .routes(routes!(session::describe_api))
-        .routes(routes!(session::sign_in))
-        .routes(routes!(session::sign_in_link))
-        .routes(routes!(session::session))
+        .routes(routes!(sign_in::sign_in_methods, sign_in::sign_in))
+        .routes(routes!(sign_in::sign_in_link))
+        .routes(routes!(sign_in::start_oidc))
+        .routes(routes!(sign_in::finish_oidc))
+        .routes(routes!(tokens::list_tokens, tokens::create_token))
+        .routes(routes!(tokens::expire_token))
+        .routes(routes!(tokens::revoke_token))
+        .routes(routes!(session::session, session::sign_out))
         .routes(routes!(session::metrics))
         .routes(routes!(session::client_metrics))
         .routes(routes!(run_list::list_runs))
@@ -133,7 +141,7 @@ struct InProject {
     project_id: Option<Project>,
 }
 
-/// The run in the path, for a caller who holds a token.
+/// The run in the path, if it is in one of the reader's projects.
 struct OpenRun {
     reader: Reader,
     slot: Arc<Slot>,
@@ -147,7 +155,7 @@ impl FromRequestParts<Arc<App>> for OpenRun {
         let Path(RunPath { run }) = Path::from_request_parts(parts, app).await.map_err(|_| Failure::NotFound("run"))?;
         let Query(InProject { project_id }) =
             Query::try_from_uri(&parts.uri).map_err(|error| Failure::Invalid(error.body_text()))?;
-        Ok(Self { reader, slot: app.pipeline.find(run, project_id).await? })
+        Ok(Self { slot: app.pipeline.find_among(run, reader.among(project_id)).await?, reader })
     }
 }
 

@@ -28,6 +28,7 @@ const DRAIN_TIME: Duration = Duration::from_secs(2);
 
 const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
 
+const LOGFIRE_PATH: &str = "/v1/info";
 const PATHS: [(Signal, &str); 9] = [
     (Signal::Traces, "/v1/traces"),
     (Signal::Logs, "/v1/logs"),
@@ -48,7 +49,7 @@ pub enum Protocol {
 }
 
 pub fn routes() -> Router<Arc<App>> {
-    let router = Router::new().route("/v1/info", get(logfire_project));
+    let router = Router::new().route(LOGFIRE_PATH, get(logfire_project));
     PATHS.into_iter().fold(router, |router, (signal, path)| {
         let refuse_method = || async {
             let body = otlp::status_body(Encoding::Json, 12, "OTLP takes POST".into());
@@ -56,6 +57,11 @@ pub fn routes() -> Router<Arc<App>> {
         };
         router.route(path, post(move |app: State, request| export(app, signal, request)).fallback(refuse_method))
     })
+}
+
+/// The method and path of each route here. They follow others' protocols, so the OpenAPI document leaves them out.
+pub fn paths() -> impl Iterator<Item = (&'static str, &'static str)> {
+    PATHS.into_iter().map(|(_, path)| ("POST", path)).chain([("GET", LOGFIRE_PATH)])
 }
 
 /// Logfire's exporter checks its token here before it sends anything.
@@ -86,7 +92,7 @@ async fn receive(
     body: &mut Body,
 ) -> Result<Response> {
     let began = Instant::now();
-    let Sender { project } = app.access.sender(headers)?;
+    let Sender { project } = app.access.sender(headers).await?;
     let (bytes, admission) = match protocol {
         Protocol::Grpc => body::read_grpc(app, headers, body).await?,
         Protocol::Http(_) => body::read(app, headers, body).await?,

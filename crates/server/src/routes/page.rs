@@ -22,7 +22,7 @@ use crate::{Settings, failure::Failure};
 struct Embedded;
 
 /// The first steps of the paths that the page's own router handles.
-const PAGES: [&str; 6] = ["", "runs", "approvals", "search", "agents", "activity"];
+pub const PAGES: [&str; 8] = ["", "runs", "approvals", "search", "agents", "activity", "settings", "sign-in"];
 
 static COMPRESSED: LazyLock<Mutex<HashMap<String, Bytes>>> = LazyLock::new(Mutex::default);
 
@@ -35,6 +35,9 @@ pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> 
     }
     let name = if PAGES.contains(&asked.split('/').next().unwrap_or_default()) { "index.html" } else { asked };
     let Some(file) = file(&app.settings, name) else { return Failure::NotFound("path").into_response() };
+    // The page is built with relative addresses, as only the server knows where it is.
+    let rooted = || String::from_utf8_lossy(&file).replace("=\"./", &format!("=\"{}/", app.settings.path_prefix()));
+    let file = if name == "index.html" { rooted().into() } else { file };
 
     let media_type = mime_guess::from_path(name).first_or_octet_stream();
     // The bundler puts a hash of its content in each asset's name.

@@ -15,8 +15,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::{InProject, OpenRun, RunPath, State, page_size, stream::Cursor};
 use crate::{
     App,
-    access::Reader,
+    access::{PayloadReader, Reader},
     control,
+    export::without_payloads,
     failure::{Failure, Result},
     pipeline::Slot,
     reading,
@@ -70,9 +71,9 @@ pub fn snapshot_of(app: &App, slot: &Slot, reader: Reader, is_compact: bool) -> 
     let pipeline = &*app.pipeline;
     let run = pipeline.existing(slot)?;
     let (rows, approvals) = (run.rows(), run.approvals().cloned().collect());
-    let capabilities = control::capabilities(app, &run, reader);
+    let capabilities = control::capabilities(app, &run, &reader);
     drop(run);
-    Ok(RunSnapshot {
+    let snapshot = RunSnapshot {
         schema_version: SCHEMA_VERSION,
         server_time: Timestamp::now(),
         run: AgentRun { capabilities, ..AgentRun::clone(&rows.summary) },
@@ -83,12 +84,14 @@ pub fn snapshot_of(app: &App, slot: &Slot, reader: Reader, is_compact: bool) -> 
         latest_contiguous_sequence: rows.sequence,
         resume_cursor: Cursor::new(pipeline, slot, rows.sequence).to_string(),
         redaction_version: pipeline.rules(),
-    })
+    };
+    Ok(reader.shown(snapshot, without_payloads::snapshot))
 }
 
 #[utoipa::path(get, path = "/api/v1/agent-runs/{run}/insights", params(RunPath, InProject), responses((status = OK, body = RunInsights)))]
-pub async fn insights(app: State, run: OpenRun) -> Result<Json<RunInsights>> {
-    app.pipeline.blocking(move |pipeline| reading::insights(pipeline, &run.slot)).await.map(Json)
+pub async fn insights(app: State, OpenRun { reader, slot }: OpenRun) -> Result<Json<RunInsights>> {
+    let insights = app.pipeline.blocking(move |pipeline| reading::insights(pipeline, &slot)).await?;
+    Ok(Json(reader.shown(insights, without_payloads::insights)))
 }
 
 #[utoipa::path(
@@ -114,6 +117,7 @@ pub async fn critical_path(
 )]
 pub async fn conversation(
     app: State,
+    _: PayloadReader,
     run: OpenRun,
     Query(query): Query<ConversationQuery>,
 ) -> Result<Json<ConversationPage>> {

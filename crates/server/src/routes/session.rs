@@ -1,16 +1,15 @@
-//! Signing in, and facts about the server itself.
+//! Who is signed in, and facts about the server itself.
 
 use axum::{
     Json,
     http::{StatusCode, header},
     response::IntoResponse,
 };
-use runtower_model::api::{Bearer, ClientMetrics, Problem, Session, SignIn, SignInLink};
+use runtower_model::api::{ClientMetrics, Problem, Role, Session};
 
 use super::State;
 use crate::{
-    App,
-    access::{Operator, Reader},
+    access::Reader,
     failure::{Failure, Result},
 };
 
@@ -38,45 +37,42 @@ pub async fn describe_api() -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/json")], super::openapi())
 }
 
-#[utoipa::path(post, path = "/api/v1/sign-in", security(()), responses((status = OK, body = Bearer), (status = 401, body = Problem)))]
-pub async fn sign_in(app: State, Json(SignIn { code }): Json<SignIn>) -> Result<Json<Bearer>> {
-    Ok(Json(Bearer { token: app.access.sign_in(&code)?.to_owned() }))
-}
-
-#[utoipa::path(get, path = "/api/v1/sign-in-link", responses((status = OK, body = SignInLink)))]
-pub async fn sign_in_link(app: State, _: Operator) -> Json<SignInLink> {
-    Json(link(&app))
-}
-
 #[utoipa::path(get, path = "/api/v1/session", responses((status = OK, body = Session)))]
 pub async fn session(app: State, reader: Reader) -> Result<Json<Session>> {
+    let projects = match reader.visible() {
+        Some(own) => own.to_vec(),
+        None => app.pipeline.blocking(|pipeline| Ok(pipeline.store.projects()?)).await?,
+    };
     Ok(Json(Session {
-        name: reader.name().into(),
-        can_read_payloads: true,
+        name: reader.name.clone(),
+        can_read_payloads: reader.grant.payloads,
+        can_administer: reader.grant.role == Role::Admin,
+        has_every_project: reader.grant.projects.is_none(),
         can_operate: reader.can_operate(),
         version: env!("CARGO_PKG_VERSION").into(),
         endpoint: app.url.clone(),
         needs_ingest_key: app.settings.needs_ingest_key(),
-        projects: app.pipeline.blocking(|pipeline| Ok(pipeline.store.projects()?)).await?,
+        projects,
     }))
 }
 
+/// Revokes the bearer if it is a person's sign-in. Any other token goes on working.
+#[utoipa::path(delete, path = "/api/v1/session", responses((status = NO_CONTENT)))]
+pub async fn sign_out(app: State, reader: Reader) -> Result<StatusCode> {
+    reader.sign_out(&app).await.map(|()| StatusCode::NO_CONTENT)
+}
+
 #[utoipa::path(get, path = "/metrics", responses((status = OK, description = "Prometheus metrics", body = String)))]
-pub async fn metrics(app: State, _: Reader) -> impl IntoResponse {
-    (
+pub async fn metrics(app: State, reader: Reader) -> Result<impl IntoResponse> {
+    reader.needs_every_project()?;
+    Ok((
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
         app.metrics.encode(&app.pipeline),
-    )
+    ))
 }
 
 #[utoipa::path(post, path = "/api/v1/client-metrics", responses((status = NO_CONTENT)))]
 pub async fn client_metrics(app: State, _: Reader, Json(metrics): Json<ClientMetrics>) -> StatusCode {
     metrics.samples.into_iter().for_each(|sample| app.metrics.record_page_sample(sample));
     StatusCode::NO_CONTENT
-}
-
-/// The code is in the fragment, which a browser sends to no server and no proxy's log.
-pub fn link(app: &App) -> SignInLink {
-    let url = |code: &str| format!("{}/runs#code={code}", app.url);
-    SignInLink { url: url(app.access.lasting_code()), single_use_url: url(&app.access.single_use_code()) }
 }

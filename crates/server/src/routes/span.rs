@@ -14,7 +14,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{InProject, OpenRun, RunPath, State};
-use crate::{failure::Result, reading};
+use crate::{access::PayloadReader, export::without_payloads, failure::Result, reading};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -36,17 +36,18 @@ pub struct PayloadQuery {
 )]
 pub async fn span_detail(
     app: State,
-    run: OpenRun,
+    OpenRun { reader, slot }: OpenRun,
     Path(SpanPath { span }): Path<SpanPath>,
 ) -> Result<Json<SpanDetail>> {
-    app.pipeline.blocking(move |pipeline| reading::detail(pipeline, &run.slot, span)).await.map(Json)
+    let detail = app.pipeline.blocking(move |pipeline| reading::detail(pipeline, &slot, span)).await?;
+    Ok(Json(reader.shown(detail, without_payloads::detail)))
 }
 
 #[utoipa::path(
     get, path = "/api/v1/agent-runs/{run}/spans/{span}/raw", params(RunPath, SpanPath, InProject),
     responses((status = OK, description = "One OTLP JSON request for each source record", body = Vec<serde_json::Value>)),
 )]
-pub async fn span_raw(app: State, run: OpenRun, Path(SpanPath { span }): Path<SpanPath>) -> Result<impl IntoResponse> {
+pub async fn span_raw(app: State, _: PayloadReader, run: OpenRun, Path(SpanPath { span }): Path<SpanPath>) -> Result<impl IntoResponse> {
     app.pipeline.blocking(move |pipeline| Ok(Json(reading::raw(pipeline, &run.slot, span)?).into_response())).await
 }
 
@@ -56,6 +57,7 @@ pub async fn span_raw(app: State, run: OpenRun, Path(SpanPath { span }): Path<Sp
 )]
 pub async fn payload(
     app: State,
+    _: PayloadReader,
     run: OpenRun,
     Path(SpanPath { span }): Path<SpanPath>,
     Query(query): Query<PayloadQuery>,
@@ -70,6 +72,7 @@ pub async fn payload(
 )]
 pub async fn download_payload(
     app: State,
+    _: PayloadReader,
     run: OpenRun,
     Path(SpanPath { span }): Path<SpanPath>,
     Query(query): Query<PayloadQuery>,

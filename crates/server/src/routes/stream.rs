@@ -7,7 +7,7 @@ use axum::{
     Json,
     extract::{
         Query, WebSocketUpgrade,
-        ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
+        ws::{CloseFrame, Message, WebSocket, rejection::WebSocketUpgradeRejection},
     },
     http::{HeaderMap, header},
     response::{IntoResponse, Response, Sse, sse},
@@ -31,6 +31,7 @@ use crate::{
     App,
     access::Reader,
     control,
+    export::without_payloads,
     failure::{Failure, Result},
     pipeline::{Pipeline, Slot},
 };
@@ -41,6 +42,8 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const LIST_HINT_EVERY: Duration = Duration::from_millis(100);
 const EVENTS_PER_BATCH: usize = 500;
 const SEND_TIMEOUT: Duration = Duration::from_secs(60);
+/// Tells the page to sign out, where any other close tells it to reconnect.
+const TOKEN_LAPSED: u16 = 4401;
 
 type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
 
@@ -89,7 +92,8 @@ pub async fn events(
     if upgrade.is_err() {
         let (cursor, limit) =
             (cursor.ok_or(Failure::CursorExpired)?, if wants_stream { 0 } else { page_size(query.limit, 500) });
-        let page = app.pipeline.read(&slot, move |run| cursor.page(run, limit)).await?;
+        let reader = reader.clone();
+        let page = app.pipeline.read(&slot, move |run| cursor.page(run, &reader, limit)).await?;
         if !wants_stream {
             return Ok(Json(page).into_response());
         }
@@ -98,7 +102,7 @@ pub async fn events(
         changes: slot.changed.subscribe(),
         app: app.0.clone(),
         slot,
-        reader,
+        reader: reader.clone(),
         cursor,
         text_sent: HashMap::default(),
         last_heartbeat: None,
@@ -106,12 +110,12 @@ pub async fn events(
     };
     let batches =
         stream::unfold(follower, |mut follower| async { follower.next().await.map(|frames| (frames, follower)) });
-    Ok(respond(app.0, upgrade, batches))
+    Ok(respond(app.0, reader, upgrade, batches))
 }
 
 /// A server-sent event stream or a WebSocket.
 #[utoipa::path(get, path = "/api/v1/changes", responses((status = OK, content_type = "text/event-stream", body = Changes)))]
-pub async fn changes(app: State, _: Reader, upgrade: Upgrade) -> Response {
+pub async fn changes(app: State, reader: Reader, upgrade: Upgrade) -> Response {
     let batches = stream::unfold((app.pipeline.changes.subscribe(), true), |(mut versions, is_first)| async move {
         if !is_first {
             sleep(LIST_HINT_EVERY).await;
@@ -122,40 +126,52 @@ pub async fn changes(app: State, _: Reader, upgrade: Upgrade) -> Response {
             Changes { runs_version: now.runs, approvals_version: now.approvals, server_time: Timestamp::now() };
         Some((vec![Frame::new(None, &changes)], (versions, false)))
     });
-    respond(app.0, upgrade, batches)
+    respond(app.0, reader, upgrade, batches)
 }
 
-fn respond(app: Arc<App>, upgrade: Upgrade, batches: impl Stream<Item = Vec<Frame>> + Send + 'static) -> Response {
-    let batches = batches.take_until(async move { app.closed().await });
+/// When a stream must end: the server stops, or the reader's token does, which gives the cause.
+pub async fn end(app: Arc<App>, reader: Reader) -> Option<Failure> {
+    tokio::select! {
+        () = app.closed() => None,
+        failure = reader.lapsed(&app) => Some(failure),
+    }
+}
+
+fn respond(app: Arc<App>, reader: Reader, upgrade: Upgrade, batches: impl Stream<Item = Vec<Frame>> + Send + 'static) -> Response {
+    let end = end(app, reader);
     if let Ok(upgrade) = upgrade {
         let upgrade = upgrade.protocols(["runtower"]).read_buffer_size(1024).max_message_size(1024);
-        return upgrade.on_upgrade(|socket| send_all(socket, batches));
+        return upgrade.on_upgrade(|socket| send_all(socket, batches, end));
     }
-    let events = batches.flat_map(stream::iter).map(|Frame { cursor, json }| {
+    let events = batches.flat_map(stream::iter).take_until(end).map(|Frame { cursor, json }| {
         Ok::<_, Infallible>(cursor.into_iter().fold(sse::Event::default(), sse::Event::id).data(json))
     });
     // Tells a proxy not to buffer.
     ([("x-accel-buffering", "no")], Sse::new(events)).into_response()
 }
 
-async fn send_all(mut socket: WebSocket, batches: impl Stream<Item = Vec<Frame>>) {
-    let mut batches = pin!(batches);
-    loop {
+async fn send_all(mut socket: WebSocket, batches: impl Stream<Item = Vec<Frame>>, end: impl Future<Output = Option<Failure>>) {
+    let (mut batches, mut end) = (pin!(batches), pin!(end));
+    let cause = loop {
         tokio::select! {
+            biased;
+            cause = &mut end => break cause,
+            received = socket.recv() => if !matches!(received, Some(Ok(_))) {
+                return;
+            },
             batch = batches.next() => {
-                let Some(frames) = batch else { break };
+                let Some(frames) = batch else { break None };
                 let frames: Vec<String> = frames.into_iter().map(|frame| frame.json).collect();
                 let send = socket.send(Message::text(format!("[{}]", frames.join(","))));
                 if !matches!(timeout(SEND_TIMEOUT, send).await, Ok(Ok(()))) {
                     return;
                 }
             }
-            received = socket.recv() => if !matches!(received, Some(Ok(_))) {
-                return;
-            }
         }
-    }
-    _ = timeout(SEND_TIMEOUT, socket.send(Message::Close(None))).await;
+    };
+    let has_lapsed = matches!(cause, Some(Failure::Unauthenticated(_)));
+    let farewell = has_lapsed.then(|| CloseFrame { code: TOKEN_LAPSED, reason: "the token no longer works".into() });
+    _ = timeout(SEND_TIMEOUT, socket.send(Message::Close(farewell))).await;
 }
 
 struct Follower {
@@ -190,10 +206,10 @@ impl Follower {
     async fn look(&mut self) -> Result<Vec<Frame>> {
         let cursor = self.cursor.ok_or(Failure::CursorExpired)?;
         let (app, slot, reader, mut text_sent) =
-            (self.app.clone(), self.slot.clone(), self.reader, std::mem::take(&mut self.text_sent));
+            (self.app.clone(), self.slot.clone(), self.reader.clone(), std::mem::take(&mut self.text_sent));
         let look = self.app.pipeline.read(&self.slot, move |run| {
-            let text = slot.previews.lock().unsent(run, &mut text_sent);
-            Ok((cursor.page(run, EVENTS_PER_BATCH)?, control::capabilities(&app, run, reader), text, text_sent))
+            let text = reader.shown(slot.previews.lock().unsent(run, &mut text_sent), Vec::clear);
+            Ok((cursor.page(run, &reader, EVENTS_PER_BATCH)?, control::capabilities(&app, run, &reader), text, text_sent))
         });
         let (page, capabilities, mut notices, text_sent) = look.await?;
         let sequence = cursor.sequence + page.items.len() as u64;
@@ -236,7 +252,7 @@ impl Cursor {
             .then_some(Self { sequence: sequence.parse().ok()?, ..self })
     }
 
-    fn page(self, run: &Run, limit: usize) -> Result<EventPage> {
+    fn page(self, run: &Run, reader: &Reader, limit: usize) -> Result<EventPage> {
         let events = run.events_after(self.sequence)?.take(limit).map(|event| {
             let cursor = Self { sequence: event.sequence, ..self }.to_string();
             EventEnvelope {
@@ -246,7 +262,7 @@ impl Cursor {
                 sequence: event.sequence,
                 cursor,
                 occurred_at: event.occurred_at,
-                event: event.event.clone(),
+                event: reader.shown(event.event.clone(), without_payloads::event),
             }
         });
         let items: Vec<_> = events.collect();

@@ -169,6 +169,19 @@ impl Server {
         self.call("POST", &format!("/api/v1/{path}"), &[ADMIN, JSON], body.to_string().as_bytes())
     }
 
+    /// Creates a token, and gives its id and its `Authorization` header.
+    #[track_caller]
+    pub fn mint(&self, mut terms: Value) -> (String, String) {
+        terms.as_object_mut().unwrap().entry("name").or_insert("a token".into());
+        let created = self.post("tokens", &terms).expect(201).json();
+        (created["token"]["id"].as_str().unwrap().into(), format!("Bearer {}", created["secret"].as_str().unwrap()))
+    }
+
+    /// A call under `/api/v1`, with that header.
+    pub fn call_as(&self, bearer: &str, method: &str, path: &str, body: &Value) -> Answer {
+        self.call(method, &format!("/api/v1/{path}"), &[("authorization", bearer), JSON], body.to_string().as_bytes())
+    }
+
     /// What an agent calls, with no token.
     pub fn control(&self, method: &str, path: &str, body: &Value) -> Answer {
         self.call(method, &format!("/api/v1/control/{path}"), &[JSON], body.to_string().as_bytes())
@@ -241,4 +254,9 @@ fn launch(home: &Path, store: &[(&str, String)], arguments: &[String]) -> (Child
     };
     let (url, code) = (after("listening on "), after("#code="));
     (process, url, code)
+}
+
+/// The lines of an answer, as they come.
+pub fn lines_of(response: ureq::http::Response<ureq::Body>) -> impl Iterator<Item = String> {
+    BufReader::new(response.into_body().into_reader()).lines().map_while(Result::ok)
 }
