@@ -6,16 +6,17 @@ import "./ui/tokens.css";
 import "./ui/base.css";
 import "./ui/controls.css";
 import { readBearer } from "./api/bearer";
-import { reloadWhenBearerChanges, signInFromLink } from "./app/sign-in";
+import { currentPath } from "./api/root";
+import { reloadWhenBearerChanges, signInFromAddress } from "./app/sign-in";
 import { requestSnapshotEarly, runIdIn } from "./run/snapshot-request";
 
 // Not a top-level await: the other chunks import from this one, and would wait for it.
 async function start(): Promise<void> {
   const loading = import("./app/mount");
-  const signInProblem = await signInFromLink();
+  const signInProblem = await signInFromAddress();
   reloadWhenBearerChanges();
   const signedIn = readBearer() !== null;
-  const runId = runIdIn(location.pathname);
+  const runId = runIdIn(currentPath());
   if (signedIn && runId !== undefined) requestSnapshotEarly(runId);
   (await loading).mount(signedIn, signInProblem);
 }

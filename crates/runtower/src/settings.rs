@@ -9,7 +9,9 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, builder::FalseyValueParser};
-use runtower_server::{Limits, ObjectStore, OidcSettings, RedactionSettings, Retention, Settings, StoreLocation, UserPrice};
+use runtower_server::{
+    Limits, ObjectStore, OidcSettings, RedactionSettings, Retention, Settings, StoreLocation, UserPrice,
+};
 use serde::{Deserialize, Deserializer};
 
 use crate::logs::LogFormat;

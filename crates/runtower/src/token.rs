@@ -76,7 +76,11 @@ pub fn run(command: Command) -> Result<()> {
         Command::Create(options) => create(options),
         Command::List { json, connection } => {
             let items = all(&connection.operator()?)?;
-            if json { terminal::print_json(&TokenPage { items, next_cursor: None }) } else { terminal::print(&table(&items)) }
+            if json {
+                terminal::print_json(&TokenPage { items, next_cursor: None })
+            } else {
+                terminal::print(&table(&items))
+            }
         }
         Command::Expire { target, at } => {
             let (client, Token { id, name, .. }) = target.find("Expire")?;

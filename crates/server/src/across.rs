@@ -69,7 +69,13 @@ pub fn view(app: &App, reader: &Reader, scope: &Scope, query: &AgentScope) -> Re
 }
 
 /// A merge of all runs' steps that reads a sheet, and then a run, only when the next step could be in it.
-pub fn steps(pipeline: &Pipeline, reader: &Reader, query: &AgentScope, list: &StepQuery, limit: usize) -> Result<StepPage> {
+pub fn steps(
+    pipeline: &Pipeline,
+    reader: &Reader,
+    query: &AgentScope,
+    list: &StepQuery,
+    limit: usize,
+) -> Result<StepPage> {
     let scope = Scope::new(list.agent.clone(), query);
     let after = list.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(str::parse).transpose();
     let filter =
@@ -95,8 +101,14 @@ pub fn steps(pipeline: &Pipeline, reader: &Reader, query: &AgentScope, list: &St
             if run.observations() > 0 {
                 let steps = run.steps(&filter, limit + 1).into_iter();
                 // `name` also selects by destination, which would confirm a guess at one.
-                let steps = steps.filter(|(_, step)| reader.grant.payloads || list.name.is_none() || step.destination.as_deref() != list.name.as_deref());
-                found.extend(steps.map(|(key, step)| (key, reader.shown(step, |step| without_payloads::step(step, run.summary())))));
+                let steps = steps.filter(|(_, step)| {
+                    reader.grant.payloads || list.name.is_none() || step.destination.as_deref() != list.name.as_deref()
+                });
+                found.extend(
+                    steps.map(|(key, step)| {
+                        (key, reader.shown(step, |step| without_payloads::step(step, run.summary())))
+                    }),
+                );
             }
             found.sort_by_key(|(key, _)| *key);
             found.truncate(limit + 1);

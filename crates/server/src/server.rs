@@ -15,7 +15,11 @@ use runtower_store::Store;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use crate::{
-    App, DataFolder, PolicyFile, Settings, access::{self, Access}, control, devtools, pipeline::Pipeline, replicas, routes,
+    App, DataFolder, PolicyFile, Settings,
+    access::{self, Access},
+    control, devtools,
+    pipeline::Pipeline,
+    replicas, routes,
 };
 
 const DEFAULT_GRPC_PORT: u16 = 4317;

@@ -39,7 +39,8 @@ export class Server {
       let output = "";
       const read = (chunk: Buffer): void => {
         output += chunk;
-        const link = /(http:\S+#code=\S+)\s/.exec(output)?.[1];
+        const link = /(https?:\S+#code=\S+)\s/.exec(output)?.[1];
+        this.url = /listening on (http:\S+)\s/.exec(output)?.[1] ?? this.url;
         if (link !== undefined) found(link);
       };
       child.stdout.on("data", read);
@@ -47,7 +48,6 @@ export class Server {
       child.on("error", failed);
       child.on("exit", () => failed(new Error(`The server ended before it listened:\n${output}`)));
     });
-    this.url = new URL(this.signInLink).origin;
   }
 
   /** As abrupt as `kill -9`. */

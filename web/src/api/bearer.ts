@@ -1,6 +1,8 @@
 // The token lives in this origin's storage. A cookie would also reach every other server on localhost.
 
-const STORAGE_KEY = "runtower.bearer";
+import { ROOT } from "./root";
+
+const STORAGE_KEY = `runtower.bearer${ROOT}`;
 const listeners = new Set<() => void>();
 
 export function readBearer(): string | null {

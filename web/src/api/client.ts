@@ -1,13 +1,20 @@
 import { record } from "../diagnostics/metrics";
 import { readBearer, writeBearer } from "./bearer";
+import { chosenProject } from "./chosen-project";
+import { ROOT } from "./root";
 import { savedRun } from "./saved-run";
+
+/** The reads across runs, which follow the project switcher. */
+const LISTS = /^\/(agent-runs|run-activity|run-facets|search|approvals|agents(\/.*)?|agent-activity|agent-steps)$/;
 
 export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
 
 export interface RequestOptions {
   readonly query?: Query;
   readonly signal?: AbortSignal;
-  readonly method?: "GET" | "POST";
+  readonly method?: "GET" | "POST" | "PUT" | "DELETE";
+  /** In place of the stored one. */
+  readonly bearer?: string;
   readonly body?: unknown;
   /** Sent as it is, in place of `body`. */
   readonly file?: Blob;
@@ -45,7 +52,7 @@ export async function postJson<Body>(path: string, body: unknown, options: Reque
 
 /** Gives a successful response, or throws an `ApiError` or the signal's abort reason. */
 export async function request(path: string, options: RequestOptions = {}): Promise<Response> {
-  const bearer = readBearer();
+  const bearer = options.bearer ?? readBearer();
   const headers: Record<string, string> = {};
   if (bearer !== null) headers.Authorization = `Bearer ${bearer}`;
   if (options.body !== undefined) headers["Content-Type"] = "application/json";
@@ -75,8 +82,9 @@ export async function request(path: string, options: RequestOptions = {}): Promi
 
 export function apiPath(path: string, query: Query = {}): string {
   // Two projects may hold the same run id. The page's address then says which is meant, for every read of that run.
-  const projectId = path.startsWith("/agent-runs/") ? new URLSearchParams(location.search).get("projectId") : null;
-  return `/api/v1${path}${queryString({ projectId, ...query })}`;
+  const named = path.startsWith("/agent-runs/") ? new URLSearchParams(location.search).get("projectId") : null;
+  const projectId = query.projectId || (LISTS.test(path) ? chosenProject() : named);
+  return `${ROOT}/api/v1${path}${queryString({ ...query, projectId })}`;
 }
 
 /** Leaves out empty values, and is empty itself if all are. */

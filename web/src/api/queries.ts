@@ -4,6 +4,7 @@ import type { Session } from "./schema.gen";
 
 export const queryClient = new QueryClient({
   defaultOptions: {
+    mutations: { networkMode: "always" },
     queries: {
       // The server is often on this machine, where the browser's idea of being offline says nothing.
       networkMode: "always",

@@ -589,6 +589,38 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/oidc/finish": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["finish_oidc"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/oidc/start": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["start_oidc"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/openapi.json": {
         parameters: {
             query?: never;
@@ -679,7 +711,8 @@ export interface paths {
         get: operations["session"];
         put?: never;
         post?: never;
-        delete?: never;
+        /** Revokes the bearer if it is a person's sign-in. Any other token goes on working. */
+        delete: operations["sign_out"];
         options?: never;
         head?: never;
         patch?: never;
@@ -708,7 +741,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        get: operations["sign_in_methods"];
         put?: never;
         post: operations["sign_in"];
         delete?: never;
@@ -724,8 +757,58 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
+        /** Only for the server's own admin token: a link leads to that token, which can be neither narrowed nor revoked. */
         get: operations["sign_in_link"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_tokens"];
+        put?: never;
+        post: operations["create_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tokens/{token}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        delete: operations["revoke_token"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tokens/{token}/expiry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Brings a token's end forward, as when a new one is about to replace it. */
+        put: operations["expire_token"];
         post?: never;
         delete?: never;
         options?: never;
@@ -1271,6 +1354,11 @@ export interface components {
             service: components["schemas"]["Name"] | null;
             signals: components["schemas"]["SignalCoverage"][];
         };
+        CreatedToken: {
+            /** @description Given only this once. */
+            secret: string;
+            token: components["schemas"]["Token"];
+        };
         /** @description The critical path through the rows that were asked for. Rows that are not on it are left out. */
         CriticalPath: {
             /** @description Segments are milliseconds after this. */
@@ -1419,6 +1507,14 @@ export interface components {
             outcomes: {
                 [key: string]: number;
             };
+        };
+        /** @description What a token or a person may do, and where. */
+        Grant: {
+            /** @description Whether prompts, arguments and results can be read. */
+            payloads: boolean;
+            /** @description `null` for every project, present and future. */
+            projects: components["schemas"]["Project"][] | null;
+            role: components["schemas"]["Role"];
         };
         /** @description Its records are those of `to`, or for an edge into a root agent those of `from`. */
         GraphEdge: {
@@ -1575,12 +1671,33 @@ export interface components {
         };
         /** @description A short string that rows and events share without copying. */
         Name: string;
+        NewToken: {
+            expiresAt?: components["schemas"]["Timestamp"] | null;
+            /** @description Approvals, stops and retries are recorded under it. */
+            name: string;
+            /** @description `false` makes a viewer without payloads. */
+            payloads?: boolean | null;
+            /** @description Absent: every project. A sender that names no project writes to the first. */
+            projects?: components["schemas"]["Project"][] | null;
+            role: components["schemas"]["Role"];
+        };
         /** @enum {string} */
         NodeKind: "agent" | "session" | "tool_invocation" | "model_request" | "semantic_event" | "logical_event";
         ObservationSummary: {
             receivedAt: components["schemas"]["Timestamp"];
             /** @description Such as "span start", "span" or "log record". */
             source: string;
+        };
+        OidcFinish: {
+            code: string;
+            proof: string;
+            state: string;
+        };
+        OidcStart: {
+            /** @description The browser keeps this to itself. Without it, the provider's answer signs nobody in. */
+            proof: string;
+            /** @description Where to send the browser. */
+            url: string;
         };
         /**
          * @description How a piece of work, a turn, an execution or an approval stands.
@@ -1777,6 +1894,8 @@ export interface components {
             /** @description The new run. */
             runId: components["schemas"]["RunId"];
         };
+        /** @enum {string} */
+        Role: "ingest" | "viewer" | "operator" | "admin";
         /** @description The few attributes that every convention is read into. The span's own endpoint has all that were sent. */
         RowAttributes: {
             agent?: components["schemas"]["Name"] | null;
@@ -1972,10 +2091,13 @@ export interface components {
         };
         /** @description Who is signed in, and what a new agent needs in order to reach this server. */
         Session: {
+            canAdminister: boolean;
             canOperate: boolean;
             canReadPayloads: boolean;
             /** @description The base URL for `OTEL_EXPORTER_OTLP_ENDPOINT`. */
             endpoint: string;
+            /** @description False if the token is limited to `projects`. */
+            hasEveryProject: boolean;
             name: string;
             needsIngestKey: boolean;
             projects: components["schemas"]["Project"][];
@@ -1988,10 +2110,14 @@ export interface components {
             code: string;
         };
         SignInLink: {
-            /** @description Works once. It is the one to hand to a browser, as other programs can read a command line. */
+            /** @description Works once, within ten minutes. It is the one to hand to a browser, as other programs can read a command line. */
             singleUseUrl: string;
             /** @description Works until the server next starts. */
             url: string;
+        };
+        SignInMethods: {
+            /** @description The name of the OpenID Connect provider, if one is set. */
+            provider: string | null;
         };
         /** @enum {string} */
         Signal: "hooks" | "otlp" | "transcripts" | "agents" | "modelCalls" | "modelDurations" | "tokens" | "cost" | "toolCalls" | "content";
@@ -2240,6 +2366,25 @@ export interface components {
          * @description An instant, written as RFC 3339 in UTC with all nine decimals, so that text order is time order.
          */
         Timestamp: string;
+        /** @description A named token, or a person's sign-in. Its secret is not kept. */
+        Token: components["schemas"]["Grant"] & {
+            createdAt: components["schemas"]["Timestamp"];
+            createdBy: string;
+            expiresAt: components["schemas"]["Timestamp"] | null;
+            id: string;
+            /** @description Signing out ends it. */
+            isSignIn: boolean;
+            name: string;
+        };
+        TokenExpiry: {
+            /** @description No later than the token's present expiry. */
+            expiresAt: components["schemas"]["Timestamp"];
+        };
+        /** @description The tokens that still work, newest first. */
+        TokenPage: {
+            items: components["schemas"]["Token"][];
+            nextCursor: string | null;
+        };
         ToolFigures: {
             /** Format: int64 */
             calls: number;
@@ -2353,6 +2498,7 @@ export type CorrelationPage = components['schemas']['CorrelationPage'];
 export type CorrelationTimeline = components['schemas']['CorrelationTimeline'];
 export type CostBreakdown = components['schemas']['CostBreakdown'];
 export type Coverage = components['schemas']['Coverage'];
+export type CreatedToken = components['schemas']['CreatedToken'];
 export type CriticalPath = components['schemas']['CriticalPath'];
 export type CriticalRow = components['schemas']['CriticalRow'];
 export type Decision = components['schemas']['Decision'];
@@ -2368,6 +2514,7 @@ export type Figures = components['schemas']['Figures'];
 export type Finding = components['schemas']['Finding'];
 export type FindingKind = components['schemas']['FindingKind'];
 export type FunnelStage = components['schemas']['FunnelStage'];
+export type Grant = components['schemas']['Grant'];
 export type GraphEdge = components['schemas']['GraphEdge'];
 export type GraphEdgeKind = components['schemas']['GraphEdgeKind'];
 export type GraphNode = components['schemas']['GraphNode'];
@@ -2383,8 +2530,11 @@ export type LifecycleGraph = components['schemas']['LifecycleGraph'];
 export type Message = components['schemas']['Message'];
 export type ModelFigures = components['schemas']['ModelFigures'];
 export type Name = components['schemas']['Name'];
+export type NewToken = components['schemas']['NewToken'];
 export type NodeKind = components['schemas']['NodeKind'];
 export type ObservationSummary = components['schemas']['ObservationSummary'];
+export type OidcFinish = components['schemas']['OidcFinish'];
+export type OidcStart = components['schemas']['OidcStart'];
 export type Outcome = components['schemas']['Outcome'];
 export type Part = components['schemas']['Part'];
 export type PayloadContent = components['schemas']['PayloadContent'];
@@ -2408,6 +2558,7 @@ export type RelationshipStatus = components['schemas']['RelationshipStatus'];
 export type RemovedSpan = components['schemas']['RemovedSpan'];
 export type RetryCommand = components['schemas']['RetryCommand'];
 export type RetryRequest = components['schemas']['RetryRequest'];
+export type Role = components['schemas']['Role'];
 export type RowAttributes = components['schemas']['RowAttributes'];
 export type RowError = components['schemas']['RowError'];
 export type RowShape = components['schemas']['RowShape'];
@@ -2432,6 +2583,7 @@ export type Session = components['schemas']['Session'];
 export type Severity = components['schemas']['Severity'];
 export type SignIn = components['schemas']['SignIn'];
 export type SignInLink = components['schemas']['SignInLink'];
+export type SignInMethods = components['schemas']['SignInMethods'];
 export type Signal = components['schemas']['Signal'];
 export type SignalCoverage = components['schemas']['SignalCoverage'];
 export type SortOrder = components['schemas']['SortOrder'];
@@ -2456,6 +2608,9 @@ export type TextBatch = components['schemas']['TextBatch'];
 export type TextChunk = components['schemas']['TextChunk'];
 export type TimelineEntry = components['schemas']['TimelineEntry'];
 export type Timestamp = components['schemas']['Timestamp'];
+export type Token = components['schemas']['Token'];
+export type TokenExpiry = components['schemas']['TokenExpiry'];
+export type TokenPage = components['schemas']['TokenPage'];
 export type ToolFigures = components['schemas']['ToolFigures'];
 export type TranscriptReceipt = components['schemas']['TranscriptReceipt'];
 export type Usage = components['schemas']['Usage'];
@@ -3561,6 +3716,64 @@ export interface operations {
             };
         };
     };
+    finish_oidc: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["OidcFinish"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Bearer"];
+                };
+            };
+            401: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_oidc: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OidcStart"];
+                };
+            };
+        };
+    };
     describe_api: {
         parameters: {
             query?: never;
@@ -3704,6 +3917,23 @@ export interface operations {
             };
         };
     };
+    sign_out: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
     delete_session: {
         parameters: {
             query?: {
@@ -3723,6 +3953,25 @@ export interface operations {
                 };
                 content: {
                     "application/x-ndjson": components["schemas"]["JobProgress"];
+                };
+            };
+        };
+    };
+    sign_in_methods: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInMethods"];
                 };
             };
         };
@@ -3773,6 +4022,105 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["SignInLink"];
+                };
+            };
+        };
+    };
+    list_tokens: {
+        parameters: {
+            query?: {
+                /** @description Part of a name, in any letter case. */
+                q?: string;
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TokenPage"];
+                };
+            };
+        };
+    };
+    create_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewToken"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreatedToken"];
+                };
+            };
+            403: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revoke_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+        };
+    };
+    expire_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TokenExpiry"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Token"];
                 };
             };
         };

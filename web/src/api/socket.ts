@@ -1,9 +1,11 @@
 import { backoffMs } from "./backoff";
-import { readBearer } from "./bearer";
+import { readBearer, writeBearer } from "./bearer";
 import { savedRun } from "./saved-run";
 
 /** The server sends a frame at least every five seconds, so a longer silence is a dead connection. */
 const SILENCE_LIMIT_MS = 15_000;
+/** How the server closes a connection whose token has expired or been revoked. */
+const TOKEN_LAPSED = 4401;
 
 export interface SocketOptions {
   /** Asked again for each attempt, so that it can name the newest cursor. */
@@ -43,8 +45,10 @@ export class ReconnectingSocket {
     this.disconnect();
     if ((document.hidden && !this.options.staysOpenWhileHidden) || this.listening.signal.aborted) return;
     const url = `${location.origin.replace(/^http/, "ws")}${this.options.path()}`;
-    this.socket = new WebSocket(url, ["runtower", `bearer.${base64Url(readBearer() ?? "")}`]);
-    this.socket.onclose = () => this.fail();
+    const bearer = readBearer();
+    this.socket = new WebSocket(url, ["runtower", `bearer.${base64Url(bearer ?? "")}`]);
+    this.socket.onclose = ({ code }) =>
+      code === TOKEN_LAPSED && bearer === readBearer() ? writeBearer(null) : this.fail();
     this.socket.onmessage = (message) => {
       this.failures = 0;
       this.watchForSilence();

@@ -20,6 +20,7 @@ const InboxPage = lazy(async () => ({ default: (await import("../approvals/Inbox
 const SearchPage = lazy(async () => ({ default: (await import("../search/SearchPage")).SearchPage }));
 const DirectoryPage = lazy(async () => ({ default: (await import("../agents/DirectoryPage")).DirectoryPage }));
 const ActivityPage = lazy(async () => ({ default: (await import("../agents/ActivityPage")).ActivityPage }));
+const SettingsPage = lazy(async () => ({ default: (await import("../settings/SettingsPage")).SettingsPage }));
 const AgentPage = lazy(async () => ({ default: (await import("../agents/AgentPage")).AgentPage }));
 
 export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProblem?: string }): ReactElement {
@@ -49,13 +50,14 @@ export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProb
 
 function Page(): ReactElement {
   const { path, query } = useAddress();
-  if (/^\/(runs\/?)?$/.test(path))
+  if (/^\/(runs\/?|sign-in)?$/.test(path))
     return (
       <RunListPage>
         <ApprovalStrip />
       </RunListPage>
     );
   if (path === "/approvals") return <InboxPage />;
+  if (path === "/settings") return <SettingsPage />;
   if (path === "/search") return <SearchPage />;
   if (/^\/agents\/?$/.test(path)) return <DirectoryPage />;
   if (path === "/activity") return <ActivityPage />;

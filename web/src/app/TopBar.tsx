@@ -1,5 +1,6 @@
 import { CircleHelp, Search, Settings, TowerControl } from "lucide-react";
 import type { ReactElement } from "react";
+import { useSession } from "../api/queries";
 import { inbox } from "../approvals/inbox";
 import { showOverlay } from "../commands/overlays";
 import { keyName } from "../commands/registry";
@@ -7,7 +8,8 @@ import { chooseNotifications, notifyChoice } from "../notifications/notify";
 import { Button, IconButton } from "../ui/Button";
 import { Menu, MenuItem, MenuSeparator } from "../ui/Menu";
 import { useStore } from "../ui/store";
-import { Link, useAddress } from "./router";
+import { ProjectSwitcher } from "./ProjectSwitcher";
+import { Link, navigate, useAddress } from "./router";
 import { signOut } from "./sign-in";
 import { chooseTheme, type Theme, useChosenTheme } from "./theme";
 import "./app.css";
@@ -45,6 +47,7 @@ export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
       <div className="top-bar-tools">
         {signedIn && (
           <>
+            <ProjectSwitcher />
             <Button
               icon={Search}
               className="palette-trigger"
@@ -81,11 +84,23 @@ export function TopBar({ signedIn }: { signedIn: boolean }): ReactElement {
                 </MenuItem>
               )}
               <MenuItem onSelect={() => showOverlay("diagnostics")}>Diagnostics</MenuItem>
-              <MenuItem onSelect={signOut}>Sign out</MenuItem>
+              <AccountItems />
             </>
           )}
         </Menu>
       </div>
     </header>
+  );
+}
+
+function AccountItems(): ReactElement {
+  const session = useSession();
+  return (
+    <>
+      {session?.canAdminister && <MenuItem onSelect={() => navigate("/settings")}>Tokens and projects</MenuItem>}
+      <MenuSeparator />
+      {session && <div className="signed-in-as">Signed in as {session.name}</div>}
+      <MenuItem onSelect={signOut}>Sign out</MenuItem>
+    </>
   );
 }

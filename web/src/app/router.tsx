@@ -1,5 +1,6 @@
 import { type ComponentProps, type MouseEvent, type ReactElement, useMemo, useSyncExternalStore } from "react";
 import { queryString } from "../api/client";
+import { currentPath, ROOT } from "../api/root";
 import { savedRun } from "../api/saved-run";
 
 export interface Address {
@@ -10,7 +11,7 @@ export interface Address {
 const listeners = new Set<() => void>();
 
 export function useAddress(): Address {
-  const href = useSyncExternalStore(subscribe, () => location.pathname + location.search);
+  const href = useSyncExternalStore(subscribe, () => currentPath() + location.search);
   return useMemo(() => {
     const url = new URL(href, location.href);
     return { path: url.pathname, query: url.searchParams };
@@ -19,15 +20,15 @@ export function useAddress(): Address {
 
 /** `state` is kept in the history entry, for what should survive Back but must not be in a URL. */
 export function navigate(href: string, options: { replace?: boolean; state?: unknown } = {}): void {
-  if (options.replace) history.replaceState(options.state ?? history.state, "", href);
-  else history.pushState(options.state ?? null, "", href);
+  if (options.replace) history.replaceState(options.state ?? history.state, "", ROOT + href);
+  else history.pushState(options.state ?? null, "", ROOT + href);
   for (const listener of listeners) listener();
 }
 
 /** Changes some query parameters in place. An empty value removes its parameter. */
 export function replaceQuery(changes: Readonly<Record<string, string | undefined>>): void {
   const current = Object.fromEntries(new URLSearchParams(location.search));
-  navigate(location.pathname + queryString({ ...current, ...changes }), { replace: true });
+  navigate(currentPath() + queryString({ ...current, ...changes }), { replace: true });
 }
 
 export function runHref(runId: string, query: { span?: string; tab?: string; projectId?: string } = {}): string {
@@ -45,7 +46,7 @@ export function Link({ href, onClick, ...rest }: ComponentProps<"a"> & { href: s
   };
   // An exported file has no other page to lead to.
   if (savedRun !== undefined && !href.startsWith(location.pathname)) return <span>{rest.children}</span>;
-  return <a href={href} onClick={follow} {...rest} />;
+  return <a href={ROOT + href} onClick={follow} {...rest} />;
 }
 
 function subscribe(listener: () => void): () => void {

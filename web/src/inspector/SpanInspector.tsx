@@ -1,6 +1,7 @@
 import { ChevronDown, ChevronUp, CircleDashed, Link2, X } from "lucide-react";
 import { lazy, type ReactElement, type ReactNode, type Ref, Suspense, useEffect } from "react";
 import { ApiError, getJson, runPath } from "../api/client";
+import { ROOT } from "../api/root";
 import type { SpanDetail } from "../api/schema.gen";
 import { runHref } from "../app/router";
 import { IconButton } from "../ui/Button";
@@ -57,7 +58,7 @@ export function SpanInspector(props: SpanInspectorProps): ReactElement {
   useEffect(() => void loadTabs().catch(() => {}), []);
   const link = (): string => {
     const projectId = new URLSearchParams(location.search).get("projectId") ?? undefined;
-    return location.origin + runHref(runId, { projectId, span: spanId, tab });
+    return location.origin + ROOT + runHref(runId, { projectId, span: spanId, tab });
   };
   const isAbsent = error instanceof ApiError && error.status === 404;
   const loading = <SkeletonLines label="Loading the span" />;

@@ -1,5 +1,6 @@
 import { Table2 } from "lucide-react";
 import { type ReactElement, useState } from "react";
+import { chosenProject } from "../api/chosen-project";
 import { getJson } from "../api/client";
 import type { RunActivity } from "../api/schema.gen";
 import { ImportButton } from "../import/ImportButton";
@@ -59,7 +60,7 @@ export function ActivityHeader({ filters, projects, version, isStale }: Activity
             disabled={!data}
             onClick={() => setShowsTable(true)}
           />
-          {(projects.length > 1 || filters.projectId) && (
+          {((projects.length > 1 && chosenProject() === null) || filters.projectId) && (
             <ValueFilter label="Project" name="projectId" values={projects} filters={filters} />
           )}
           <TimeMenu filters={filters} />

@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from "react";
+import { currentPath } from "../api/root";
 import { navigate } from "../app/router";
 
 // What people search for is often a piece of a payload, so it lives in memory only: never in an address or storage.
@@ -8,7 +9,7 @@ const listeners = new Set<() => void>();
 /** Opens the search page with this text. */
 export function searchFor(text: string): void {
   setSearchText(text);
-  if (location.pathname !== "/search") navigate("/search");
+  if (currentPath() !== "/search") navigate("/search");
 }
 
 export function setSearchText(text: string): void {

@@ -83,7 +83,9 @@ fn under_a_prefix_every_path_answers_with_it_and_without() {
     assert!(server.call("GET", "/team/tower?a=b", &[], b"").expect(200).text().contains("src=\"/team/tower/assets/"));
     server.call("GET", "/team/towerhealthz", &[], b"").expect(404);
     for url in ["https://tower.test/runs", "https://tower.test/a%22b"] {
-        assert!(stderr(&server.command(&["--port", "0", "--public-url", url]).output().unwrap()).contains("public-url"));
+        assert!(
+            stderr(&server.command(&["--port", "0", "--public-url", url]).output().unwrap()).contains("public-url")
+        );
     }
 }
 

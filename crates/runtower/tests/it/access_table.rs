@@ -8,8 +8,20 @@ use crate::support::*;
 const CONTENT: &str = "hush-hush";
 
 const CALLERS: [&str; 14] = [
-    "nobody", "ingest key", "read token", "ingest", "viewer without payloads", "viewer", "operator", "admin",
-    "other's ingest", "other's viewer", "other's operator", "other's admin", "admin of all", "admin token",
+    "nobody",
+    "ingest key",
+    "read token",
+    "ingest",
+    "viewer without payloads",
+    "viewer",
+    "operator",
+    "admin",
+    "other's ingest",
+    "other's viewer",
+    "other's operator",
+    "other's admin",
+    "admin of all",
+    "admin token",
 ];
 
 /// A status for each of `CALLERS`. 0 is "let in": the answer is the route's own, as the admin token gets it.
@@ -47,7 +59,7 @@ const TABLE: &[(&str, Rule, u16)] = &[
     ("POST /otel/v1/traces", SEND, 200),
     ("POST /otel", SEND, 200),
     ("GET /v1/info", SEND, 200),
-    ("POST /api/v1/import", SEND, 400),
+    ("POST /api/v1/import", SEND, 415),
     ("POST /api/v1/hooks/{connector}", SEND, 400),
     ("POST /api/v1/transcripts/{connector}", SEND, 400),
     ("POST /api/v1/control/runs/{run}/approvals", SEND, 400),
@@ -147,7 +159,9 @@ fn bearers(server: &Server) -> [String; 14] {
         ("read token", _) => file("read-token"),
         ("admin token", _) => ADMIN.1.into(),
         ("admin of all", _) => server.mint(json!({"role": "admin"})).1,
-        ("viewer without payloads", _) => server.mint(json!({"role": "viewer", "payloads": false, "projects": ["shop"]})).1,
+        ("viewer without payloads", _) => {
+            server.mint(json!({"role": "viewer", "payloads": false, "projects": ["shop"]})).1
+        }
         (_, Some(role)) => server.mint(json!({"role": role, "projects": ["other"]})).1,
         (role, None) => server.mint(json!({"role": role, "projects": ["shop"]})).1,
     })
@@ -169,14 +183,19 @@ fn every_caller_gets_what_the_table_says_and_nothing_that_is_not_theirs() {
     let server = filled_server();
     let bearers = bearers(&server);
     let start = server.snapshot()["resumeCursor"].as_str().unwrap().split('-').next().unwrap().to_owned() + "-0";
-    let agent = pluck(&server.get("agent-steps")["items"].as_array().unwrap().iter().map(|step| step["ids"].clone()).collect(), "agentId")[0].to_owned();
+    let agent = pluck(
+        &server.get("agent-steps")["items"].as_array().unwrap().iter().map(|step| step["ids"].clone()).collect(),
+        "agentId",
+    )[0]
+    .to_owned();
     let (mut faults, mut answers_with_content) = (Vec::new(), 0);
     for (route, rule, when_let_in) in TABLE {
         for ((caller, bearer), ruled) in CALLERS.iter().zip(&bearers).zip(rule) {
             let (method, path) = route.split_once(' ').unwrap();
             let own_token = || server.mint(json!({"role": "ingest", "projects": ["shop"]})).0;
             let token = if path.contains("{token}") { own_token() } else { String::new() };
-            let names = [("run", RUN), ("span", &span_id(3)), ("approval", "a"), ("connector", "codex"), ("process", "p")];
+            let names =
+                [("run", RUN), ("span", &span_id(3)), ("approval", "a"), ("connector", "codex"), ("process", "p")];
             let more = [("agent", &*agent), ("start", &start), ("number", "0"), ("session", "s"), ("project", "shop")];
             let names = names.into_iter().chain(more).chain([("token", &*token)]);
             let path = names.fold(path.to_owned(), |path, (name, value)| path.replace(&format!("{{{name}}}"), value));
@@ -195,7 +214,9 @@ fn every_caller_gets_what_the_table_says_and_nothing_that_is_not_theirs() {
             let is_leak = match *caller {
                 "viewer without payloads" => text.contains(CONTENT),
                 _ if caller.starts_with("other") && status < 300 && *rule != ANYONE => {
-                    [CONTENT, "shop", RUN, "claude-code", r#""total":2"#, r#""runs":1"#].iter().any(|own| text.contains(own))
+                    [CONTENT, "shop", RUN, "claude-code", r#""total":2"#, r#""runs":1"#]
+                        .iter()
+                        .any(|own| text.contains(own))
                 }
                 _ => false,
             };
@@ -232,7 +253,9 @@ fn without_payloads_no_filter_session_or_stream_gives_content_away() {
 
     let chunks = json!({"chunks": [{"spanId": span_id(1), "index": 0, "text": format!("{CONTENT} and more. ")}]});
     let headers = [ADMIN, JSON, ("x-runtower-project", "shop")];
-    server.call("POST", &format!("/api/v1/control/runs/{RUN}/text"), &headers, chunks.to_string().as_bytes()).expect(204);
+    server
+        .call("POST", &format!("/api/v1/control/runs/{RUN}/text"), &headers, chunks.to_string().as_bytes())
+        .expect(204);
     let path = format!("/api/v1/agent-runs/{RUN}/events?after={}", server.snapshot()["resumeCursor"].as_str().unwrap());
     let has_text = |bearer: &str| {
         let stream = server.open("GET", &path, &[("authorization", bearer), ("accept", "text/event-stream")], ());

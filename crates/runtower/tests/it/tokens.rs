@@ -32,12 +32,19 @@ fn a_token_sets_the_project_names_the_decider_and_mints_nothing_wider() {
     let server = Server::start();
     let (id, sender) = server.mint(json!({"role": "ingest", "projects": ["shop", "lab"]}));
     let body = request_of([Span::new(1, 0, "s").running()]).to_string();
-    let send = |more| server.call("POST", "/v1/traces", &[JSON, ("authorization", &sender), more], body.as_bytes()).status;
-    assert_eq!([send(("accept", "*/*")), send(("x-runtower-project", "lab")), send(("x-runtower-project", "x"))], [200, 200, 403]);
+    let send =
+        |more| server.call("POST", "/v1/traces", &[JSON, ("authorization", &sender), more], body.as_bytes()).status;
+    assert_eq!(
+        [send(("accept", "*/*")), send(("x-runtower-project", "lab")), send(("x-runtower-project", "x"))],
+        [200, 200, 403]
+    );
     assert_eq!(server.get("session")["projects"], json!(["lab", "shop"]));
 
     let (_, admin) = server.mint(json!({"name": "Lab lead", "role": "admin", "projects": ["lab"]}));
-    assert_eq!(server.call_as(&admin, "GET", &format!("agent-runs/{RUN}"), &json!({})).json()["run"]["projectId"], "lab");
+    assert_eq!(
+        server.call_as(&admin, "GET", &format!("agent-runs/{RUN}"), &json!({})).json()["run"]["projectId"],
+        "lab"
+    );
     for (terms, status) in [
         (json!({"name": "n", "role": "viewer"}), 403),
         (json!({"name": "n", "role": "viewer", "projects": ["lab", "shop"]}), 403),
@@ -51,7 +58,8 @@ fn a_token_sets_the_project_names_the_decider_and_mints_nothing_wider() {
     let ask = json!({"id": "a", "prompt": "p", "action": "x"});
     server.call_as(&admin, "POST", &format!("control/runs/{RUN}/approvals"), &ask).expect(200);
     let approval = || server.get(&format!("agent-runs/{RUN}?projectId=lab"))["approvals"][0].clone();
-    let decision = json!({"decision": "approve", "idempotencyKey": "k", "expectedApprovalVersion": approval()["version"]});
+    let decision =
+        json!({"decision": "approve", "idempotencyKey": "k", "expectedApprovalVersion": approval()["version"]});
     server.call_as(&admin, "POST", &format!("agent-runs/{RUN}/approvals/a/decision"), &decision).expect(202);
     assert_eq!(approval()["resolvedBy"], "Lab lead");
 
@@ -85,11 +93,13 @@ fn a_token_that_ends_on_one_replica_ends_streams_and_long_polls_on_another() {
     first.send([Span::new(1, 0, "s").running()]);
     let ask = json!({"id": "a", "prompt": "p", "action": "x", "expiresInSeconds": 3600});
     first.control("POST", &format!("runs/{RUN}/approvals"), &ask).expect(200);
-    let events = format!("/api/v1/agent-runs/{RUN}/events?after={}", second.snapshot()["resumeCursor"].as_str().unwrap());
+    let events =
+        format!("/api/v1/agent-runs/{RUN}/events?after={}", second.snapshot()["resumeCursor"].as_str().unwrap());
     for how in ["revoked", "expired", "gone without a notice"] {
         let (id, bearer) = first.mint(json!({"role": "admin"}));
         let headers = [("authorization", &*bearer), ("accept", "text/event-stream")];
-        let streams = [&*events, "/api/v1/changes", "/agentskit/devtools"].map(|path| second.open("GET", path, &headers, ()));
+        let streams =
+            [&*events, "/api/v1/changes", "/agentskit/devtools"].map(|path| second.open("GET", path, &headers, ()));
         assert!(streams.iter().all(|stream| stream.status() == 200));
         std::thread::scope(|threads| {
             // Were it not cut short, it would end in 200.
@@ -110,5 +120,8 @@ fn a_token_that_ends_on_one_replica_ends_streams_and_long_polls_on_another() {
 
     let once = first.get("sign-in-link")["singleUseUrl"].as_str().unwrap().split_once("#code=").unwrap().1.to_owned();
     let sign_in = |server: &Server, code: &str| server.call_as("", "POST", "sign-in", &json!({"code": code})).status;
-    assert_eq!([sign_in(&second, &first.sign_in_code), sign_in(&second, &once), sign_in(&first, &once)], [200, 200, 401]);
+    assert_eq!(
+        [sign_in(&second, &first.sign_in_code), sign_in(&second, &once), sign_in(&first, &once)],
+        [200, 200, 401]
+    );
 }

@@ -39,7 +39,9 @@ impl Links {
     pub async fn single_use(&self, app: &App) -> Result<String> {
         let code = random_hex(24);
         let (key, expires) = (hash(&code), Timestamp::now().plus(SINGLE_USE_WITHIN));
-        self.pipeline.blocking(move |pipeline| Ok(pipeline.store.put_entry(SINGLE_USE, &key, "", Some(expires))?)).await?;
+        self.pipeline
+            .blocking(move |pipeline| Ok(pipeline.store.put_entry(SINGLE_USE, &key, "", Some(expires))?))
+            .await?;
         Ok(link(app, &code))
     }
 

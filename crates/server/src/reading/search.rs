@@ -2,7 +2,10 @@
 
 use std::{
     ops::ControlFlow,
-    sync::{Arc, atomic::{AtomicUsize, Ordering}},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -52,8 +55,12 @@ pub fn search(pipeline: &Pipeline, query: &SearchQuery) -> Result<SearchPage> {
         Some(format!("{}.{skip}", done.map(|done| done.to_string()).unwrap_or_default()))
     };
 
-    let filter =
-        RunFilter { project_id: query.project.clone(), visible: query.visible.clone(), q: query.run.map(|id| id.to_string()), ..RunFilter::default() };
+    let filter = RunFilter {
+        project_id: query.project.clone(),
+        visible: query.visible.clone(),
+        q: query.run.map(|id| id.to_string()),
+        ..RunFilter::default()
+    };
     let (began, mut items, mut step) = (Instant::now(), Vec::new(), FIRST_STEP_RUNS);
     loop {
         let runs = pipeline.store.list_runs(&filter, (RunSort::Started, SortOrder::Desc), done, step, None)?;

@@ -80,7 +80,11 @@ async fn find(app: &State, reader: Reader, Query(parameters): Parameters) -> Res
     app.pipeline.blocking(move |pipeline| page(pipeline, &reader, &request)).await
 }
 
-fn page(pipeline: &Pipeline, reader: &Reader, Request { anchor, limit, after }: &Request) -> Result<(Correlation, CorrelationPage)> {
+fn page(
+    pipeline: &Pipeline,
+    reader: &Reader,
+    Request { anchor, limit, after }: &Request,
+) -> Result<(Correlation, CorrelationPage)> {
     pipeline.settle();
     let mut keys = pipeline.store.runs_with_anchor(anchor.hash())?;
     if let Some(id) = anchor.run() {
@@ -92,7 +96,8 @@ fn page(pipeline: &Pipeline, reader: &Reader, Request { anchor, limit, after }: 
         let run = pipeline.existing(&slot)?;
         let found = run.session().map(|session| session.correlate(anchor)).unwrap_or_default();
         ingest_watermark = ingest_watermark.max(Some(run.summary().last_received_at));
-        all.entries.extend(found.entries.into_iter().map(|entry| reader.shown(entry, without_payloads::timeline_entry)));
+        all.entries
+            .extend(found.entries.into_iter().map(|entry| reader.shown(entry, without_payloads::timeline_entry)));
         all.relationships.extend(found.relationships);
         all.evidence.extend(found.evidence);
         all.history.extend(found.history);

@@ -62,7 +62,8 @@ pub async fn feed(
 
 impl FeedQuery {
     fn admits(&self, reader: &Reader, event: &FeedEvent) -> bool {
-        reader.grant.reaches(&event.project_id) && self.project_id.as_ref().is_none_or(|project| *project == event.project_id)
+        reader.grant.reaches(&event.project_id)
+            && self.project_id.as_ref().is_none_or(|project| *project == event.project_id)
             && self.run_id.is_none_or(|run| run == event.run_id)
     }
 }

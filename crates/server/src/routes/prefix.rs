@@ -15,14 +15,19 @@ const OWN_STEPS: [&str; 9] = ["api", "v1", "otel", "assets", "agentskit", "metri
 
 pub fn check(settings: &Settings) -> Result<(), &'static str> {
     let is_plain = |step: &str| {
-        !["", ".", ".."].contains(&step) && step.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
+        !["", ".", ".."].contains(&step)
+            && step.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte))
     };
     let steps: Vec<&str> = settings.path_prefix().split('/').skip(1).collect();
-    if settings.public_url.as_ref().is_some_and(|url| url.contains(['?', '#', '@'])) || !steps.iter().copied().all(is_plain) {
+    if settings.public_url.as_ref().is_some_and(|url| url.contains(['?', '#', '@']))
+        || !steps.iter().copied().all(is_plain)
+    {
         return Err("public-url takes a host and a plain path, such as https://example.net/tower");
     }
     if steps.first().is_some_and(|first| OWN_STEPS.contains(first) || PAGES.contains(first)) {
-        return Err("the path of public-url cannot start as one of Runtower's own does, such as /api, /runs or /agents");
+        return Err(
+            "the path of public-url cannot start as one of Runtower's own does, such as /api, /runs or /agents",
+        );
     }
     Ok(())
 }

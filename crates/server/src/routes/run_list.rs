@@ -92,14 +92,27 @@ pub async fn run_activity(app: State, reader: Reader, Query(filter): Query<RunFi
 #[utoipa::path(get, path = "/api/v1/run-facets", params(InProject), responses((status = OK, body = RunFacets)))]
 pub async fn run_facets(app: State, reader: Reader, Query(scope): Query<InProject>) -> Result<Json<RunFacets>> {
     let filter = RunFilter { project_id: scope.project_id, visible: reader.visible(), ..RunFilter::default() };
-    settled(&app, move |pipeline| Ok(reader.shown(pipeline.store.run_facets(&filter, pipeline.epoch)?, without_payloads::facets))).await
+    settled(&app, move |pipeline| {
+        Ok(reader.shown(pipeline.store.run_facets(&filter, pipeline.epoch)?, without_payloads::facets))
+    })
+    .await
 }
 
 #[utoipa::path(get, path = "/api/v1/search", params(Search), responses((status = OK, body = SearchPage)))]
-pub async fn search(app: State, PayloadReader(reader): PayloadReader, Query(search): Query<Search>) -> Result<Json<SearchPage>> {
+pub async fn search(
+    app: State,
+    PayloadReader(reader): PayloadReader,
+    Query(search): Query<Search>,
+) -> Result<Json<SearchPage>> {
     let limit = page_size(search.limit, 25);
-    let query =
-        SearchQuery { text: search.q, project: search.project_id, visible: reader.visible(), run: search.run_id, limit, cursor: search.cursor };
+    let query = SearchQuery {
+        text: search.q,
+        project: search.project_id,
+        visible: reader.visible(),
+        run: search.run_id,
+        limit,
+        cursor: search.cursor,
+    };
     settled(&app, move |pipeline| reading::search(pipeline, &query)).await
 }
 
@@ -119,7 +132,8 @@ pub async fn approval_inbox(app: State, reader: Reader, Query(inbox): Query<Inbo
             let run = pipeline.existing(&slot)?;
             let summary = reader.shown(AgentRun::clone(run.summary()), without_payloads::run);
             let pending = run.approvals().filter(|approval| approval.status == ApprovalStatus::Pending);
-            let shown = pending.map(|approval| reader.shown(ApprovalRequest::clone(approval), without_payloads::approval));
+            let shown =
+                pending.map(|approval| reader.shown(ApprovalRequest::clone(approval), without_payloads::approval));
             items.extend(shown.filter(is_wanted).map(|approval| InboxItem {
                 approval: ApprovalRequest { capabilities, ..approval },
                 project_id: key.project.clone(),

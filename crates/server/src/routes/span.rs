@@ -47,7 +47,12 @@ pub async fn span_detail(
     get, path = "/api/v1/agent-runs/{run}/spans/{span}/raw", params(RunPath, SpanPath, InProject),
     responses((status = OK, description = "One OTLP JSON request for each source record", body = Vec<serde_json::Value>)),
 )]
-pub async fn span_raw(app: State, _: PayloadReader, run: OpenRun, Path(SpanPath { span }): Path<SpanPath>) -> Result<impl IntoResponse> {
+pub async fn span_raw(
+    app: State,
+    _: PayloadReader,
+    run: OpenRun,
+    Path(SpanPath { span }): Path<SpanPath>,
+) -> Result<impl IntoResponse> {
     app.pipeline.blocking(move |pipeline| Ok(Json(reading::raw(pipeline, &run.slot, span)?).into_response())).await
 }
 

@@ -137,7 +137,12 @@ pub async fn end(app: Arc<App>, reader: Reader) -> Option<Failure> {
     }
 }
 
-fn respond(app: Arc<App>, reader: Reader, upgrade: Upgrade, batches: impl Stream<Item = Vec<Frame>> + Send + 'static) -> Response {
+fn respond(
+    app: Arc<App>,
+    reader: Reader,
+    upgrade: Upgrade,
+    batches: impl Stream<Item = Vec<Frame>> + Send + 'static,
+) -> Response {
     let end = end(app, reader);
     if let Ok(upgrade) = upgrade {
         let upgrade = upgrade.protocols(["runtower"]).read_buffer_size(1024).max_message_size(1024);
@@ -150,7 +155,11 @@ fn respond(app: Arc<App>, reader: Reader, upgrade: Upgrade, batches: impl Stream
     ([("x-accel-buffering", "no")], Sse::new(events)).into_response()
 }
 
-async fn send_all(mut socket: WebSocket, batches: impl Stream<Item = Vec<Frame>>, end: impl Future<Output = Option<Failure>>) {
+async fn send_all(
+    mut socket: WebSocket,
+    batches: impl Stream<Item = Vec<Frame>>,
+    end: impl Future<Output = Option<Failure>>,
+) {
     let (mut batches, mut end) = (pin!(batches), pin!(end));
     let cause = loop {
         tokio::select! {
@@ -209,7 +218,12 @@ impl Follower {
             (self.app.clone(), self.slot.clone(), self.reader.clone(), std::mem::take(&mut self.text_sent));
         let look = self.app.pipeline.read(&self.slot, move |run| {
             let text = reader.shown(slot.previews.lock().unsent(run, &mut text_sent), Vec::clear);
-            Ok((cursor.page(run, &reader, EVENTS_PER_BATCH)?, control::capabilities(&app, run, &reader), text, text_sent))
+            Ok((
+                cursor.page(run, &reader, EVENTS_PER_BATCH)?,
+                control::capabilities(&app, run, &reader),
+                text,
+                text_sent,
+            ))
         });
         let (page, capabilities, mut notices, text_sent) = look.await?;
         let sequence = cursor.sequence + page.items.len() as u64;

@@ -54,7 +54,8 @@ pub async fn create_token(
     if !((1..=64).contains(&name.chars().count()) && name.chars().all(is_allowed)) {
         return Err(Failure::Invalid("a token's name is 1 to 64 letters, digits, spaces, '-', '_' or '.'".into()));
     }
-    let grant = Grant::new(asked.role, asked.payloads, asked.projects).map_err(|cause| Failure::Invalid(cause.into()))?;
+    let grant =
+        Grant::new(asked.role, asked.payloads, asked.projects).map_err(|cause| Failure::Invalid(cause.into()))?;
     if !admin.grant.reaches_all_of(&grant) {
         return Err(Failure::Forbidden("a new token can have only projects that yours has".into()));
     }
@@ -75,7 +76,9 @@ pub async fn expire_token(
 ) -> Result<Json<Token>> {
     let (key, token) = find(&app, &admin, &id).await?;
     if token.expires_at.is_some_and(|end| end < expires_at) {
-        return Err(Failure::Invalid("this token expires before that, and cannot be extended; create a new one".into()));
+        return Err(Failure::Invalid(
+            "this token expires before that, and cannot be extended; create a new one".into(),
+        ));
     }
     let token = Token { expires_at: Some(expires_at), ..token };
     app.access.tokens.replace(key, token.clone()).await?;

@@ -24,7 +24,8 @@ impl Person {
             one => one.and_then(Value::as_str).map(String::from).into_iter().collect(),
         };
         let id = text::line(verified_email.or(sources[0]["sub"].as_str()).unwrap_or_default());
-        let own = ["name", "preferred_username"].into_iter().find_map(|name| claim(name)?.as_str()).unwrap_or("Someone");
+        let own =
+            ["name", "preferred_username"].into_iter().find_map(|name| claim(name)?.as_str()).unwrap_or("Someone");
         let own = text::cut(&text::line(own).replace(['(', ')'], ""), NAME_BYTES);
         Self { name: format!("{own} ({id})"), verified_email: verified_email.map(String::from), groups }
     }
