@@ -1,6 +1,6 @@
 //! `runtower serve` and `runtower open`.
 
-use std::process::Stdio;
+use std::{pin::Pin, process::Stdio};
 
 use anyhow::Result;
 use clap::Args;
@@ -18,9 +18,14 @@ use crate::{
 /// Reads wait for locks and the disk on these threads.
 const BLOCKING_THREADS: usize = 32;
 
+const MOST_OPEN_FILES: u64 = 65_536;
+
+type Stop = Pin<Box<dyn Future<Output = ()>>>;
+
 pub struct Running {
     runtime: Runtime,
     pub server: Server,
+    stop: Stop,
 }
 
 #[derive(Args)]
@@ -40,12 +45,15 @@ pub fn start(options: ServeOptions) -> Result<Running> {
         .max_blocking_threads(BLOCKING_THREADS)
         .thread_stack_size(8 << 20)
         .build()?;
+    // A thousand streams need more than the usual 1,024 files.
+    _ = rlimit::increase_nofile_limit(MOST_OPEN_FILES);
     let server = runtime.block_on(Server::start(settings.clone()))?;
+    let stop = runtime.block_on(async { stop_signal() })?;
 
     tracing::info!(url = server.local_url, version = env!("CARGO_PKG_VERSION"), "the server is listening");
     // Such logs are collected, and a sign-in link must not be.
     if log_format == LogFormat::Json {
-        return Ok(Running { runtime, server });
+        return Ok(Running { runtime, server, stop });
     }
     let mut lines = vec![
         format!("Runtower is listening on {}\n", server.local_url),
@@ -68,16 +76,15 @@ pub fn start(options: ServeOptions) -> Result<Running> {
     if opens_browser && let Some(link) = runtime.block_on(server.single_use_link()) {
         open_browser(&link);
     }
-    Ok(Running { runtime, server })
+    Ok(Running { runtime, server, stop })
 }
 
 impl Running {
     pub fn until_signal(self) -> Result<()> {
         self.runtime.block_on(async {
-            signal().await?;
+            self.stop.await;
             self.server.stop().await;
-            anyhow::Ok(())
-        })?;
+        });
         self.runtime.shutdown_background();
         Ok(())
     }
@@ -107,16 +114,25 @@ fn open_browser(url: &str) {
     std::thread::spawn(|| opened.map(|mut opener| opener.wait()));
 }
 
+/// It listens from now on, so that a signal which comes early also drains.
 #[cfg(unix)]
-async fn signal() -> std::io::Result<()> {
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    tokio::select! {
-        result = tokio::signal::ctrl_c() => result,
-        _ = terminate.recv() => Ok(()),
-    }
+fn stop_signal() -> std::io::Result<Stop> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Past a limit on file size, a write then fails as on a full disk, instead of ending the process.
+    drop(signal(SignalKind::from_raw(SIGXFSZ))?);
+    Ok(Box::pin(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }))
 }
 
+#[cfg(unix)]
+const SIGXFSZ: i32 = 25;
+
 #[cfg(not(unix))]
-async fn signal() -> std::io::Result<()> {
-    tokio::signal::ctrl_c().await
+fn stop_signal() -> std::io::Result<Stop> {
+    Ok(Box::pin(async { _ = tokio::signal::ctrl_c().await }))
 }

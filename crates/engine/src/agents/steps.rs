@@ -202,8 +202,8 @@ impl Run {
         records.truncate(LISTED_RECORDS);
 
         let mut line = self.line(sheet, draft);
-        if let Some(record) = correlation.as_ref().filter(|_| pick.record.is_some()) {
-            line.at = record.event.source_time;
+        if let Some((session, record)) = self.session().zip(pick.record).filter(|_| !draft.records.is_empty()) {
+            line.at = session.record_place(record).1;
         }
         let node = self.forest.find(draft.row).filter(|_| draft.detail == Detail::Row && !is_mark(draft));
         let facts = node.and_then(|node| node.facts.as_deref());
@@ -316,6 +316,8 @@ impl Run {
                 && sheet.parent_of(draft.entry.execution as usize) == Some(execution as usize);
             let is_telling = match draft.class {
                 WorkClass::Other | WorkClass::Relationship => false,
+                // Its decision comes next, and says the same.
+                WorkClass::Tool => draft.entry.outcome != Outcome::Blocked,
                 WorkClass::Decision => draft.entry.outcome != Outcome::Allowed && draft.row != decision.row,
                 _ => true,
             };

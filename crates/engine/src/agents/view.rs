@@ -44,6 +44,9 @@ pub struct Viewer<'a> {
     overview: AgentOverview,
     has_sessions: bool,
     has_hooks: bool,
+    /// Those of any run in scope.
+    signals: u16,
+
     latest_runs: Latest<SeenRun>,
     latest_executions: Latest<(Rc<(RunKey, Sheet)>, usize)>,
 }
@@ -98,6 +101,7 @@ impl<'a> Viewer<'a> {
             overview: AgentOverview::default(),
             has_sessions: false,
             has_hooks: false,
+            signals: 0,
             latest_runs: Latest::new(),
             latest_executions: Latest::new(),
         }
@@ -152,6 +156,7 @@ impl<'a> Viewer<'a> {
 
         let has_hooks = sheet.signals >> Signal::Hooks as u16 & 1 == 1 || hooks.total() > 0;
         self.has_hooks |= has_hooks;
+        self.signals |= sheet.signals;
         self.has_sessions |= Connector::named(&sheet.connector).is_some();
         self.overview.reports_model_calls |= sheet.shows_model_calls;
         self.overview.is_partial |= sheet.is_partial;
@@ -262,13 +267,22 @@ impl<'a> Viewer<'a> {
             count: counts.total(),
             outcomes: counts.outcomes(),
         };
+        let mut figures = sums.figures();
+        // No call means no tokens, where a call would have reported them.
+        if figures.model_calls == 0 && !sums.has_spend() {
+            let zero_with = |signal| (self.signals >> signal as u16 & 1 == 1).then_some(0_u8);
+            (figures.usage.input_tokens, figures.usage.output_tokens) =
+                zero_with(Signal::Tokens).map(|_| (0, 0)).unzip();
+            figures.cost.estimated_usd = zero_with(Signal::Tokens).map(f64::from);
+            figures.cost.reported_usd = zero_with(Signal::Cost).map(f64::from);
+        }
         AgentOverview {
             runs: self.runs.outcomes(),
             executions: self.executions.outcomes(),
             agents: self.activity.iter().filter(|bits| **bits != 0).count() as u64,
             descendants: (0..).zip(&self.is_descendant).filter(|(agent, is)| **is && Some(*agent) != chosen).count()
                 as u64,
-            figures: sums.figures(),
+            figures,
             turns: self.has_sessions.then(|| of(WorkClass::TurnEnd).total()),
             success_rate: (ends.total() > 0).then(|| ends.of(Outcome::Completed) as f64 / ends.total() as f64),
             funnel: classes.iter().filter(|(class, _)| is_stage(class)).map(stage).collect(),

@@ -12,7 +12,7 @@ use runtower_sources::connectors::Class;
 
 use super::{AnchorKind, Record, Session, rows};
 use crate::{
-    agents::{Agent, Cast, Detail, Drafts, Execution, Link, ReportedIds, Work},
+    agents::{Agent, Cast, Detail, Draft, Drafts, Execution, Link, ReportedIds, Work},
     insights::Outline,
 };
 
@@ -96,7 +96,7 @@ impl Session {
     }
 
     pub(crate) fn record_times(&self) -> Option<(u64, u64)> {
-        let times = || self.records.iter().map(|record| record.time.0);
+        let times = || self.records.iter().map(|record| self.time_of(record).0);
         times().min().zip(times().max())
     }
 
@@ -116,7 +116,12 @@ impl Session {
                 None => executions.get(&own_row).map_or((0, rows::root_row()), |execution| (*execution, own_row)),
             };
             let mut mark = |work, outcome| {
-                drafts.mark(work, (row, Detail::Record(number, record.id.0)), execution, (record.time, outcome));
+                drafts.mark(
+                    work,
+                    (row, Detail::Record(number, record.id.0)),
+                    execution,
+                    (self.time_of(record), outcome),
+                );
                 drafts.list.len() - 1
             };
             let decision =
@@ -126,7 +131,13 @@ impl Session {
             let place = home.or(decision.filter(|_| is_notable)).unwrap_or_else(|| {
                 mark(Work { phase: Some(record.phase), ..Work::of(WorkClass::Other) }, Outcome::Completed)
             });
-            drafts.list[place].entry.records += 1;
+            let Draft { entry, class, .. } = &mut drafts.list[place];
+            entry.records += 1;
+            if (*class, entry.outcome) == (WorkClass::Tool, Outcome::Interrupted)
+                && record.decision.as_deref().is_some_and(|decision| decision.enforced)
+            {
+                entry.outcome = Outcome::Blocked;
+            }
             drafts.list[place].records.push(number);
         }
 
@@ -149,7 +160,7 @@ impl Session {
     /// A record's place in the log, its time, and a number that is the same in any order of arrival.
     pub(crate) fn record_place(&self, number: u32) -> (u32, Timestamp, u64) {
         let record = &self.records[number as usize];
-        (record.observation, record.time, record.id.0 ^ u64::from(record.is_start))
+        (record.observation, self.time_of(record), record.id.0 ^ u64::from(record.is_start))
     }
 
     pub(crate) fn event_name(&self, number: u32) -> Name {
@@ -163,6 +174,11 @@ impl Session {
             let record = &self.records[number as usize];
             self.entry(record, rows.get(&number).copied(), &self.identity(&record.actor), places[number as usize])
         }
+    }
+
+    /// When an undated record was imported says nothing about its session.
+    fn time_of(&self, record: &Record) -> Timestamp {
+        self.started_at.filter(|_| !record.is_dated).unwrap_or(record.time)
     }
 
     /// For each record that has one, the row that it tells of, and whether it tells of the end.

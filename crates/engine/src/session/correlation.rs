@@ -121,6 +121,7 @@ impl Session {
             observation,
             id: account.id,
             is_start,
+            is_dated: account.time.0 != 0,
             own_session: account.child_sessions.first().filter(|_| actor.is_some()).map(|session| names.get(session)),
             rail: account.rail,
             event: names.get(&account.event),

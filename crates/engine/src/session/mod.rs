@@ -69,6 +69,8 @@ struct Record {
     observation: u32,
     id: SpanId,
     is_start: bool,
+    /// False if `time` is only when it was received.
+    is_dated: bool,
     /// The session of a child that has its own.
     own_session: Option<Name>,
     rail: Rail,

@@ -187,6 +187,7 @@ fn any_subtree_can_be_chosen_and_filters_narrow_all_but_the_graph() {
     assert_eq!(calls("root?execution=execution-leaf"), json!([0, 1, 4]));
     assert_eq!(calls("root?lifecycle=lifecycle-nested"), json!([0, 5, 4]));
     assert_eq!(server.get("agents/root?descendants=false")["overview"]["descendants"], 3);
+    assert_eq!(server.get("agents/leaf")["overview"]["figures"]["usage"]["inputTokens"], 0);
     let other = server.get("agents/root?connector=claude-code");
     assert_eq!((&other["hasData"], &other["agent"]["name"]), (&json!(false), &json!("codex")));
     server.try_get("agents/nobody").expect(404);

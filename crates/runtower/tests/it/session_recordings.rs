@@ -101,6 +101,9 @@ fn all_three_sources_give_one_run_with_the_same_rows_in_any_order_and_when_sent_
             assert_eq!(recording.differences(&figures), [""; 0], "{} {project}: {figures}", recording.connector);
             assert_eq!(run["session"]["lowerBounds"], json!([]));
             crate::agent_figures::assert_matches_runs(&server, &project);
+            let seen = server.get(&format!("agent-activity?projectId={project}"))["coverage"][0]["lastSeenAt"].clone();
+            let second = |time: &Value| time.as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_second();
+            assert!(second(&seen) - second(&run["startedAt"]) < 600, "{seen}");
             assert_eq!(run["session"]["folder"], "/home/dev/demo");
             let id = run["id"].as_str().unwrap();
             assert!(!server.everything_about(id, &project).contains(PLANTED_SECRET));

@@ -1,3 +1,10 @@
+//! What the store promises. `scripts/test` runs these, like all the others, on SQLite and on PostgreSQL.
+
+mod copies;
+mod faults;
+mod maintenance;
+mod replicas;
+
 use crate::support::*;
 
 fn conversation(turns: u64) -> Vec<Span> {

@@ -16,7 +16,11 @@ pub fn follow(server: &Server, query: &str, header: (&str, &str)) -> impl Iterat
     );
     assert_eq!(response.headers()["content-type"], "text/event-stream");
     let lines = BufReader::new(response.into_body().into_reader()).lines().map_while(Result::ok);
-    lines.filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
+    // Heartbeats would keep a test that waits in vain going for ever.
+    let began = std::time::Instant::now();
+    lines
+        .take_while(move |_| began.elapsed().as_secs() < 90)
+        .filter_map(|line| serde_json::from_str(line.strip_prefix("data: ")?).ok())
 }
 
 pub fn follow_from_now(server: &Server) -> impl Iterator<Item = Value> + use<> {

@@ -64,12 +64,17 @@ async fn read_body(body: &mut Body, limit: usize, admission: &mut Admission) -> 
     let announced = axum::body::HttpBody::size_hint(body).lower() as usize;
     let check = |length| if length > limit + GRPC_PREFIX_BYTES { Err(too_large(limit)) } else { Ok(()) };
     check(announced)?;
-    let mut bytes = Vec::with_capacity(announced);
+    let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|error| Failure::Invalid(format!("the body broke off: {error}")))?;
         let data = frame.data_ref().map(|data| &data[..]).unwrap_or_default();
         check(bytes.len() + data.len())?;
         admission.cover(bytes.len() + data.len())?;
+        // A sender's word for the length is believed only as it is borne out.
+        let length = bytes.len() + data.len();
+        if length > bytes.capacity() {
+            bytes.reserve((16 * length).min(announced).max(length) - bytes.len());
+        }
         bytes.extend_from_slice(data);
     }
     Ok(bytes.into())
