@@ -14,7 +14,7 @@ def start(server: Server, _: int) -> Result:
     return {"start_s": round(seconds, 3), "idle_mb": server.memory_mb()}
 
 
-def ingest(server: Server, shape: str, spans: int) -> Result:
+def ingest(server: Server, spans: int, shape: str) -> Result:
     bodies, truth = workload(shape, spans)
     bodies = server.prepare(bodies)
     server.start()
@@ -58,6 +58,13 @@ def check_totals(server: Runtower, truth: Result) -> None:
     }
     if found != {name: truth[name] for name in TOTALS}:
         raise RuntimeError(f"the totals differ from truth.json: {found}")
+    view = server.json("/api/v1/agent-activity")
+    calls = sum(run["counts"]["modelCalls"] for run in runs)
+    breakdowns = [view["overview"]], view["models"], view["series"]["buckets"], view["spendByDay"]
+    for rows in (*breakdowns, server.json("/api/v1/agents")["items"]):
+        tokens = sum(row["figures"]["usage"]["inputTokens"] or 0 for row in rows)
+        if (tokens, sum(row["figures"]["modelCalls"] for row in rows)) != (truth["input_tokens"], calls):
+            raise RuntimeError(f"one of Agent360's breakdowns does not add up: {rows[0]}")
 
 
 def crash(server: Server, spans: int) -> Result:

@@ -15,7 +15,10 @@ import commands
 import ingest
 import pages
 import queries
+import shapes
+import transports
 import watching
+from postgres import OnPostgres
 from servers import CACHE, Jaeger, Result, Runtower, Server
 
 
@@ -26,19 +29,32 @@ class Step:
     # Jaeger keeps every span in memory, so it gets fewer. None where it has nothing to compare.
     jaeger_size: int | None = None
     repeats: int = 1
+    server: type[Runtower] = Runtower
 
 
 STEPS = {
     "start": Step(ingest.start, 0, 0, repeats=3),
-    "fleet": Step(lambda server, spans: ingest.ingest(server, "fleet", spans), 300_000, 20_000, repeats=3),
-    "lean": Step(lambda server, spans: ingest.ingest(server, "lean", spans), 800_000, 100_000, repeats=3),
+    "fleet": Step(partial(ingest.ingest, shape="fleet"), 300_000, 20_000, repeats=3),
+    "lean": Step(partial(ingest.ingest, shape="lean"), 800_000, 100_000, repeats=3),
     "crash": Step(ingest.crash, 20_000, 20_000),
+    "transports": Step(transports.transports, 20_000),
+    "conventions": Step(transports.conventions, 5_000),
+    "open-runs": Step(partial(shapes.trace_shape, shape=shapes.open_runs), 10_000),
+    "wide": Step(partial(shapes.trace_shape, shape=shapes.wide), 100_000),
+    "chain": Step(partial(shapes.trace_shape, shape=shapes.chain), 10_000),
+    "conversation": Step(partial(shapes.trace_shape, shape=shapes.conversation), 500),
+    "large-results": Step(partial(shapes.trace_shape, shape=shapes.large_results), 200),
+    "session": Step(shapes.session, 20_000),
+    "transcript": Step(shapes.transcript, 40_000),
     "open": Step(partial(pages.in_browser, mode="open"), 10_000, 10_000),
     "open-large": Step(partial(pages.in_browser, mode="open"), 100_000, 100_000),
     "live": Step(partial(pages.in_browser, mode="live"), 100),
     "scroll": Step(partial(pages.in_browser, mode="scroll"), 100_000),
     "million": Step(partial(pages.in_browser, mode="end"), 1_000_000),
     "queries": Step(queries.queries, 1_000_000),
+    "postgres-fleet": Step(partial(ingest.ingest, shape="fleet"), 300_000, server=OnPostgres),
+    "postgres-queries": Step(queries.queries, 1_000_000, server=OnPostgres),
+    "postgres-decision": Step(queries.decision, 200, server=OnPostgres),
     "decision": Step(queries.decision, 200),
     "commands": Step(commands.commands, 100),
     "commands-large": Step(commands.commands, 100_000),
@@ -53,8 +69,7 @@ def once(kind: type[Server], step: Step, size: int) -> Result:
         try:
             return step.measure(server, size)
         finally:
-            if hasattr(server, "process"):
-                server.kill()
+            server.close()
 
 
 def median_of(kind: type[Server], step: Step, size: int) -> Result:
@@ -78,7 +93,7 @@ def main() -> None:
         if name not in STEPS:
             parser.error(f"there is no step {name}")
         step = STEPS[name]
-        ours = median_of(Runtower, step, int(size or step.size))
+        ours = median_of(step.server, step, int(size or step.size))
         theirs = {} if step.jaeger_size is None else median_of(Jaeger, step, int(size or step.jaeger_size))
         report(asked, ours, theirs)
 

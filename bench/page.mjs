@@ -67,11 +67,11 @@ function isOnScreen([selector, text]) {
 }
 
 /** Opens the run with an empty cache. */
-async function load() {
+async function load(url = job.url, selector = row) {
   const page = await (await browser.newContext({ viewport: { width: 1440, height: 900 }, storageState })).newPage();
   page.setDefaultTimeout(180_000);
-  await page.addInitScript(watchTree, row);
-  await page.goto(job.url, { waitUntil: "commit" });
+  await page.addInitScript(watchTree, selector);
+  await page.goto(url, { waitUntil: "commit" });
   return { page, openMs: await page.evaluate(() => window.usableAt) };
 }
 
@@ -186,5 +186,28 @@ async function end() {
   return { open_ms: Math.round(openMs), last_row_ms: Math.round(performance.now() - began), heap_mb: await heapMb(page) };
 }
 
-console.log(JSON.stringify(await { open, live, scroll, end }[job.mode]()));
+/** Medians of three loads of each other page, until it shows its data. */
+async function lists() {
+  const pages = {
+    runs: ["/runs", "a[href*='/runs/']"],
+    search: ["/search?q=timed", "a[href*='/runs/']"],
+    approvals: ["/approvals", "h1"],
+    agents: ["/agents", "a[href*='/agents/']"],
+    agent: [`/agents/${job.agent}`, "[role=treeitem]"],
+    activity: ["/activity", "a[href*='/agents/']"],
+  };
+  const result = {};
+  for (const [name, [path, selector]] of Object.entries(pages)) {
+    const times = [];
+    for (let round = 0; round < 3; round++) {
+      const { page, openMs } = await load(job.url + path, selector);
+      times.push(openMs);
+      await page.context().close();
+    }
+    result[`${name}_in_chromium_ms`] = percentile(times, 0.5);
+  }
+  return result;
+}
+
+console.log(JSON.stringify(await { open, live, scroll, end, lists }[job.mode]()));
 await browser.close();

@@ -1,4 +1,4 @@
-"""Steps that measure the run page in Chromium. page.mjs drives the browser."""
+"""Steps that measure the pages in Chromium. page.mjs drives the browser."""
 
 from __future__ import annotations
 
@@ -25,7 +25,16 @@ def in_browser(server: Server, spans: int, mode: str) -> Result:
         "ingestUrl": server.ingest_url,
         "truth": truth | {"start_unix_nano": str(truth["start_unix_nano"])},
     }
-    output = subprocess.check_output(
-        ["node", str(Path(__file__).with_name("page.mjs"))], input=json.dumps(job).encode()
-    )
-    return {"stored_spans": stored, **json.loads(output)}
+    return {"stored_spans": stored, **drive(job)}
+
+
+def list_pages(server: Runtower) -> Result:
+    """The pages that are about more than one run, on whatever the server holds."""
+    agent = server.json("/api/v1/agents")["items"][0]["agent"]["id"]
+    link = server.json("/api/v1/sign-in-link")["url"]
+    return drive({"mode": "lists", "server": server.name, "url": server.url, "signIn": link, "agent": agent})
+
+
+def drive(job: Result) -> Result:
+    script = str(Path(__file__).with_name("page.mjs"))
+    return dict(json.loads(subprocess.check_output(["node", script], input=json.dumps(job).encode())))

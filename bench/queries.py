@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from ingest import check_totals, seal
 from inputs import LARGEST_FLEET, workload
+from pages import list_pages
 from servers import Result, Runtower
 
 RUNS = "/api/v1/agent-runs"
@@ -67,7 +68,40 @@ def queries(server: Runtower, spans: int) -> Result:
     words = [max(span.get("safeSummary", "timed").rstrip("…").split()[:3], key=len) for _, span in chosen[:40]]
     result["search_first_page_ms"] = timed(server, (f"/api/v1/search?q={quote(word)}" for word in words))
     result["search_no_hit_ms"] = p95([search_to_the_end(server, f"absent phrase {number}") for number in range(5)])
-    return result
+    paths = {
+        "span_detail": (f"{RUNS}/{run}/spans/{span['id']}" for run, span in chosen),
+        "findings": (f"{RUNS}/{run}/insights" for run in large),
+        "conversation": (f"{RUNS}/{run}/conversation" for run in large),
+        "run_graph": (f"{RUNS}/{run}/graph" for run in large),
+        "run_activity": ["/api/v1/run-activity"] * 20,
+        "run_facets": ["/api/v1/run-facets"] * 20,
+        "inbox": ["/api/v1/approvals"] * 20,
+        "agent_directory": ["/api/v1/agents"] * 20,
+        "agent_activity": ["/api/v1/agent-activity"] * 20,
+    }
+    result |= {f"{name}_ms": timed(server, each) for name, each in paths.items()}
+    return result | agent_pages(server, runs) | list_pages(server)
+
+
+def agent_pages(server: Runtower, runs: list[Result]) -> Result:
+    """What an agent's page asks for when it opens, for each of the fleet's agents and with no limit on time."""
+    agents = [item["agent"]["id"] for item in server.json("/api/v1/agents")["items"]]
+
+    def whole_page(agent: str, scope: str = "") -> float:
+        steps = f"/api/v1/agent-steps?agent={agent}&{scope}"
+        paths = [f"/api/v1/agents/{agent}?{scope}", f"{steps}&only=waiting", f"{steps}&only=decisions&order=newest"]
+        began = time.perf_counter()
+        for path in paths:
+            server.request(path)
+        return (time.perf_counter() - began) * 1000
+
+    before = server.memory_mb()
+    return {
+        "agent_page_ms": p95([whole_page(agent) for agent in agents * 4]),
+        "agent_page_of_one_run_ms": p95([whole_page(agents[0], f"runId={run['id']}") for run in runs[:20]]),
+        "agent_page_added_mb": server.memory_mb() - before,
+        "agent_sequence_ms": timed(server, (f"/api/v1/agent-steps?agent={agent}" for agent in agents * 4)),
+    }
 
 
 def decision(server: Runtower, rounds: int) -> Result:

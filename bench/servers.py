@@ -18,7 +18,6 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 CACHE = Path(__file__).resolve().parent.parent / ".cache" / "bench"
-TICKS = os.sysconf("SC_CLK_TCK")
 Result = dict[str, Any]
 Bodies = list[tuple[Path, int]]
 
@@ -73,12 +72,16 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def request(self, path: str, body: object = None, method: str = "POST") -> bytes:
+    def close(self) -> None:
+        if hasattr(self, "process"):
+            self.kill()
+
+    def request(self, path: str, body: object = None) -> bytes:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
-        if body is None:
-            self.connection.request("GET", path, headers=headers)
-        else:
-            self.connection.request(method, path, json.dumps(body).encode(), headers)
+        return self.send(path, None if body is None else json.dumps(body).encode(), headers)
+
+    def send(self, path: str, body: bytes | None, headers: dict[str, str]) -> bytes:
+        self.connection.request("GET" if body is None else "POST", path, body, headers)
         response = self.connection.getresponse()
         answer = response.read()
         if response.status >= 300:
@@ -109,8 +112,8 @@ class Server:
                 return
 
     def cpu(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / TICKS
+        """The clock that `clock_getcpuclockid` gives for the process, which is finer than the ticks in /proc."""
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def memory_mb(self, key: str = "VmRSS") -> int:
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
@@ -128,6 +131,10 @@ class Runtower(Server):
         ports = ["--port", str(self.ports[0]), "--grpc-port", str(self.ports[1])]
         return [os.environ["RUNTOWER_BIN"], "--no-open", "--data-dir", str(self.data), *ports]
 
+    def run(self, *arguments: str) -> None:
+        environment = {"RUNTOWER_DATA_DIR": str(self.data), "RUNTOWER_TOKEN": self.token}
+        subprocess.run([os.environ["RUNTOWER_BIN"], *arguments], env=environment, check=True, capture_output=True)
+
     def runs(self) -> list[Result]:
         runs: list[Result] = []
         cursor: str | None = ""
@@ -140,8 +147,8 @@ class Runtower(Server):
         return sum(run["counts"]["spans"] for run in self.runs())
 
     def wait_for(self, spans: int) -> tuple[int, float]:
-        """A list answers only once it shows all that was acknowledged, so one request is the whole wait."""
-        self.request("/api/v1/agent-runs?limit=1")
+        """The agents answer only once every derived table shows all that was acknowledged. None is asked for."""
+        self.request("/api/v1/agents?to=1970-01-01T00:00:00Z")
         return spans, time.monotonic()
 
     def page_url(self, trace_id: str) -> str:

@@ -15,14 +15,16 @@ pub struct SheetPlace {
 }
 
 impl Store {
-    /// The sheets of this epoch that overlap the scope's range and, given an anchor, are of runs that have it.
-    pub fn sheet_places(&self, anchor: Option<u64>, scope: &AgentScope, epoch: u32) -> Result<Vec<SheetPlace>> {
+    /// The sheets of this epoch that overlap the scope's range and are of runs that have all the anchors.
+    pub fn sheet_places(&self, anchors: &[u64], scope: &AgentScope, epoch: u32) -> Result<Vec<SheetPlace>> {
         let mut conditions = Conditions::new("last IS NOT NULL");
         conditions.add("epoch = ?", [epoch.into()]);
         conditions.add_if("last >= ?", scope.from);
         conditions.add_if("first < ?", scope.to);
         // The sum keeps SQLite on the index of times, which has all that is asked for, and off the wide rows.
-        conditions.add_if("run + 0 IN (SELECT run FROM anchors WHERE hash = ?)", anchor.map(|hash| hash as i64));
+        for hash in anchors {
+            conditions.add("run + 0 IN (SELECT run FROM anchors WHERE hash = ?)", [(*hash as i64).into()]);
+        }
         conditions.add_if("run IN (SELECT number FROM runs WHERE id = ?)", scope.run_id);
         conditions.in_projects("project", scope.project_id.as_ref(), scope.visible.as_deref());
         let query = format!("SELECT run, first, last FROM sheets WHERE {}", conditions.sql);

@@ -111,6 +111,9 @@ pub fn agent_anchor(id: &str) -> u64 {
     xxh3_64_with_seed(id.as_bytes(), 360)
 }
 
+/// The same for the runs with a decision, which are few.
+pub(super) const DECISIONS_ANCHOR: u64 = 0x360d_ec15_1045_0001;
+
 impl Sheet {
     /// Times are written as steps, which take fewer bytes.
     pub fn encode(mut self) -> Vec<u8> {
@@ -147,7 +150,8 @@ impl Sheet {
     }
 
     pub fn anchors(&self) -> impl Iterator<Item = u64> {
-        self.agents.iter().map(|agent| agent_anchor(&agent.id))
+        let has_decisions = self.entries.iter().any(|entry| entry.is_decision(self.work_of(entry).class));
+        self.agents.iter().map(|agent| agent_anchor(&agent.id)).chain(has_decisions.then_some(DECISIONS_ANCHOR))
     }
 
     /// The agent as its last-seen execution here shows it.
@@ -248,6 +252,11 @@ impl Work {
 impl Entry {
     pub fn end_ns(&self) -> u64 {
         self.at_ns.saturating_add(self.duration_us.unwrap_or(0).saturating_mul(1000))
+    }
+
+    /// An approval, or anything but a plain allow that a hook was told.
+    pub fn is_decision(&self, class: WorkClass) -> bool {
+        class == WorkClass::Approval || class == WorkClass::Decision && self.outcome != Outcome::Allowed
     }
 
     /// An end repeats the outcome of what it ends, which is where a failure counts.

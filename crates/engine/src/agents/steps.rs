@@ -10,7 +10,10 @@ use runtower_model::{
     },
 };
 
-use super::{Detail, Draft, Scope, Sheet, Work, graph, sheet::Entry};
+use super::{
+    Detail, Draft, Scope, Sheet, Work, graph,
+    sheet::{DECISIONS_ANCHOR, Entry},
+};
 use crate::{Run, counting::Charge, session::relationship};
 
 const LISTED_RECORDS: usize = 20;
@@ -38,6 +41,11 @@ struct Pick {
 }
 
 impl StepFilter<'_> {
+    /// An anchor that every run with a wanted step has.
+    pub fn anchor(&self) -> Option<u64> {
+        matches!(self.query.only, Some(StepSelection::Decisions | StepSelection::Waiting)).then_some(DECISIONS_ANCHOR)
+    }
+
     /// No step of a run with records between these times comes before this rank. `None` if all have been given.
     pub fn rank_of_run(&self, first: Timestamp, last: Timestamp) -> Option<u64> {
         let (from, to) = match self.order() {
@@ -95,10 +103,9 @@ impl StepFilter<'_> {
         let works: Vec<bool> = sheet.works.iter().map(is_wanted).collect();
         move |entry| {
             let class = sheet.work_of(entry).class;
-            let is_plain_allow = class == WorkClass::Decision && entry.outcome == Outcome::Allowed;
-            let is_decision = matches!(class, WorkClass::Decision | WorkClass::Approval) && !is_plain_allow;
+            let is_decision = entry.is_decision(class);
             let is_selected = match query.only {
-                None => !is_plain_allow,
+                None => is_decision || class != WorkClass::Decision,
                 Some(StepSelection::Models) => class == WorkClass::Model,
                 Some(StepSelection::Tools) => matches!(class, WorkClass::Tool | WorkClass::Retrieval),
                 Some(StepSelection::Errors) => entry.is_error(class) || is_decision,
