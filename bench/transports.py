@@ -77,7 +77,9 @@ def conventions(server: Runtower, spans: int) -> Result:
         recorded = ExportTraceServiceRequest.FromString(b"".join(map(Path.read_bytes, folder.glob("*.traces.pb"))))
         if not recorded.resource_spans:
             continue
-        all_spans = [span for resource in recorded.resource_spans for scope in resource.scope_spans for span in scope.spans]
+        all_spans = [
+            span for resource in recorded.resource_spans for scope in resource.scope_spans for span in scope.spans
+        ]
         own = json.loads((folder / "expected.json").read_text())["spans"]
         copies = []
         for _ in range(spans // own):

@@ -34,7 +34,7 @@ pub fn directory(
 ) -> Result<AgentDirectory> {
     let scope = Scope::new(None, query);
     let mut directory = Directory::new(&scope);
-    each_sheet(pipeline, &places(pipeline, &scope, query)?, |key, sheet| directory.add(&key, &sheet))?;
+    each_sheet(pipeline, &places(pipeline, &scope, query, None)?, |key, sheet| directory.add(&key, &sheet))?;
     Ok(directory.finish(list, limit))
 }
 
@@ -42,7 +42,7 @@ pub fn view(app: &App, reader: &Reader, scope: &Scope, query: &AgentScope) -> Re
     let pipeline = &*app.pipeline;
     let zone = query.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get);
     let zone = zone.map_err(|_| Failure::Invalid("timeZone must be an IANA name, such as Europe/Oslo".into()))?;
-    let places = places(pipeline, scope, query)?;
+    let places = places(pipeline, scope, query, None)?;
     let agent = scope.agent().map(|agent| identify(pipeline, scope, agent, query)).transpose()?;
 
     let last = places.iter().map(|place| place.last).max();
@@ -80,7 +80,7 @@ pub fn steps(
     let after = list.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(str::parse).transpose();
     let filter =
         StepFilter { scope: &scope, query: list, after: after.map_err(|cause: &str| Failure::Invalid(cause.into()))? };
-    let ranked = places(pipeline, &scope, query)?.into_iter();
+    let ranked = places(pipeline, &scope, query, filter.anchor())?.into_iter();
     let mut unread: Vec<_> =
         ranked.filter_map(|place| Some((filter.rank_of_run(place.first, place.last)?, place))).collect();
     unread.sort_unstable_by_key(|(rank, _)| Reverse(*rank));
@@ -123,7 +123,7 @@ pub fn steps(
 /// An agent is who it is whatever the range.
 fn identify(pipeline: &Pipeline, scope: &Scope, agent: &str, query: &AgentScope) -> Result<AgentIdentity> {
     let (project_id, visible) = (query.project_id.clone(), query.visible.clone());
-    let mut places = places(pipeline, scope, &AgentScope { project_id, visible, ..AgentScope::default() })?;
+    let mut places = places(pipeline, scope, &AgentScope { project_id, visible, ..AgentScope::default() }, None)?;
     places.sort_unstable_by_key(|place| Reverse(place.last));
     for few in places.chunks(8) {
         let seen = read_sheets(pipeline, few)?.into_iter().filter_map(|(key, sheet)| sheet.identify(&key, agent));
@@ -134,9 +134,10 @@ fn identify(pipeline: &Pipeline, scope: &Scope, agent: &str, query: &AgentScope)
     Err(Failure::NotFound("agent"))
 }
 
-fn places(pipeline: &Pipeline, scope: &Scope, query: &AgentScope) -> Result<Vec<SheetPlace>> {
+fn places(pipeline: &Pipeline, scope: &Scope, query: &AgentScope, anchor: Option<u64>) -> Result<Vec<SheetPlace>> {
     pipeline.settle_sheets()?;
-    Ok(pipeline.store.sheet_places(scope.agent().map(agent_anchor), query, pipeline.epoch)?)
+    let anchors: Vec<u64> = anchor.into_iter().chain(scope.agent().map(agent_anchor)).collect();
+    Ok(pipeline.store.sheet_places(&anchors, query, pipeline.epoch)?)
 }
 
 fn read_sheets(pipeline: &Pipeline, places: &[SheetPlace]) -> Result<Vec<(RunKey, Sheet)>> {

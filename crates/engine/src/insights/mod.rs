@@ -28,7 +28,25 @@ pub struct Analysis {
     pub steps: Vec<SpanId>,
     previous_calls: HashMap<SpanId, SpanId>,
     pub tool_links: ToolLinks,
+    paths: CriticalPaths,
+}
+
+/// The part of an analysis that a page asks for as it scrolls, and which is much quicker to make alone.
+#[derive(Debug)]
+pub struct CriticalPaths {
+    sequence: u64,
     path: Path,
+}
+
+impl CriticalPaths {
+    pub fn of(rows: &Rows) -> Self {
+        Self { sequence: rows.sequence, path: Path::of(&Outline::new(&rows.nodes, &rows.summary)) }
+    }
+
+    pub fn through(&self, spans: impl IntoIterator<Item = SpanId>) -> CriticalPath {
+        let rows = spans.into_iter().filter_map(|span| self.path.row(span)).collect();
+        CriticalPath { sequence: self.sequence, origin: self.path.origin, rows }
+    }
 }
 
 impl Analysis {
@@ -49,13 +67,12 @@ impl Analysis {
             steps: outline.rows().filter(is_step).map(|(index, _)| outline.id(index)).collect(),
             previous_calls: outline.consecutive_calls().map(ids).map(|(previous, call)| (call, previous)).collect(),
             tool_links: ToolLinks::of(&outline),
-            path,
+            paths: CriticalPaths { sequence: rows.sequence, path },
         }
     }
 
     pub fn critical_path(&self, spans: impl IntoIterator<Item = SpanId>) -> CriticalPath {
-        let rows = spans.into_iter().filter_map(|span| self.path.row(span)).collect();
-        CriticalPath { sequence: self.insights.sequence, origin: self.path.origin, rows }
+        self.paths.through(spans)
     }
 
     /// The same agent's last successful model call before this one.

@@ -11,7 +11,10 @@ use std::{
 };
 
 use parking_lot::{Mutex, MutexGuard};
-use runtower_engine::{Run, insights::Analysis};
+use runtower_engine::{
+    Rows, Run,
+    insights::{Analysis, CriticalPaths},
+};
 use runtower_model::{Commit, RunKey};
 use runtower_store::LogEnd;
 use tokio::sync::watch;
@@ -25,8 +28,8 @@ use crate::{
 /// Beyond this, commits are read back from the store instead of waiting in memory.
 const INBOX_COMMITS: usize = 32;
 
-/// A log's number and a sequence of its fold.
-type State = (i64, u64);
+/// With the number of the log, and the sequence of its fold, that it was computed from.
+type Computed<T> = Mutex<Option<((i64, u64), Arc<T>)>>;
 
 pub struct Slot {
     pub key: RunKey,
@@ -37,7 +40,8 @@ pub struct Slot {
     pub commands: Mutex<Commands>,
     pub previews: Mutex<Previews>,
     run: Mutex<Run>,
-    analysis: Mutex<Option<(State, Arc<Analysis>)>>,
+    analysis: Computed<Analysis>,
+    paths: Computed<CriticalPaths>,
     inbox: Mutex<Inbox>,
     bytes: AtomicUsize,
     /// How many of its session's anchors are in the store.
@@ -142,6 +146,7 @@ impl Pipeline {
             saved_anchors: 0.into(),
             run: Mutex::new(run),
             analysis: Mutex::default(),
+            paths: Mutex::default(),
             inbox: Mutex::new(Inbox {
                 commits: VecDeque::new(),
                 must_load: true,
@@ -205,9 +210,17 @@ impl Pipeline {
         Ok(())
     }
 
-    /// It is kept until the run changes, and the fold goes on while it is computed.
     pub fn analysis(&self, slot: &Slot) -> Result<Arc<Analysis>> {
-        let mut cached = slot.analysis.lock();
+        self.computed(slot, &slot.analysis, Analysis::of)
+    }
+
+    pub fn critical_paths(&self, slot: &Slot) -> Result<Arc<CriticalPaths>> {
+        self.computed(slot, &slot.paths, CriticalPaths::of)
+    }
+
+    /// It is kept until the run changes, and the fold goes on while it is computed.
+    fn computed<T>(&self, slot: &Slot, cache: &Computed<T>, compute: fn(&Rows) -> T) -> Result<Arc<T>> {
+        let mut cached = cache.lock();
         let run = self.existing(slot)?;
         let state = (slot.number(), run.sequence());
         if let Some((_, current)) = cached.as_ref().filter(|(of, _)| *of == state) {
@@ -215,7 +228,7 @@ impl Pipeline {
         }
         let rows = run.rows();
         drop(run);
-        Ok(cached.insert((state, Arc::new(Analysis::of(&rows)))).1.clone())
+        Ok(cached.insert((state, Arc::new(compute(&rows)))).1.clone())
     }
 
     pub fn existing<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {

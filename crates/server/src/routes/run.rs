@@ -108,7 +108,7 @@ pub async fn critical_path(
     if spans.len() > MOST_CRITICAL_ROWS {
         return Err(Failure::Invalid(format!("spans takes {MOST_CRITICAL_ROWS} ids at most")));
     }
-    app.pipeline.blocking(move |pipeline| Ok(pipeline.analysis(&slot)?.critical_path(spans))).await.map(Json)
+    app.pipeline.blocking(move |pipeline| Ok(pipeline.critical_paths(&slot)?.through(spans))).await.map(Json)
 }
 
 #[utoipa::path(
