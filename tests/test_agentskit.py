@@ -20,7 +20,9 @@ def test_runs_at_once_stay_apart_and_only_an_approved_tool_runs(server):
     assert figures == [("tea", "completed", 5, 3), ("cake", "completed", 5, 2), ("jam", "stopped", 4, 2)]
 
     spans = {span["id"]: span for span in snapshots[0]["spans"]}
-    (span,) = (span for span in spans.values() if span["status"] == "failed")
+    failed = {span["label"]: span for span in spans.values() if span["status"] == "failed"}
+    assert failed.pop("index")["error"]["message"] == "disk full"
+    (span,) = failed.values()
     assert (span["error"]["code"], span["error"]["message"]) == ("RangeError", "no such shelf")
     path = []
     while span:

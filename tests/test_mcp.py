@@ -3,11 +3,12 @@
 import asyncio
 import re
 
+import pytest
 from harness.server import BINARY, TOKEN
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 RUN = "ab" * 16
-RESULT = "".join(f"line {number} 茶\n" for number in range(800))
+RESULT = "".join(f"\tline {number} 茶\u00a0C:\\temp می\u200cشود\r\n" for number in range(800)) + "\x1b[2J\u202e"
 
 
 def span(number, name, attributes, **fields):
@@ -61,10 +62,28 @@ def test_every_tool_answers_within_its_budget(server, tmp_path):
             piece = await call("get_payload", {**in_span, "kind": "output", "offset": int(offset[0])})
             text, *offset = re.split(r"\nThere are \d+ bytes in all: call again with offset=", piece)
             whole += text
-        assert whole == RESULT
+        assert whole == RESULT.replace("\x1b", r"\u{1b}").replace("\u202e", r"\u{202e}")
+        assert (await session.call_tool("list_spans", {"run": RUN, "status": "error"})).is_error
+        assert len((await call("list_spans", {"run": RUN, "status": "failed", "kind": "tool"})).splitlines()) == 1
         assert (await session.call_tool("get_run", {"run": "ffff"})).is_error
 
     converse(talk, HOME=str(tmp_path), RUNTOWER_DATA_DIR=str(server.folder))
+
+
+@pytest.mark.parametrize("bounds", [{"limit": 2}, {"limit": 40, "max_bytes": 2000}])
+def test_paging_gives_each_run_once_though_all_started_together(server, tmp_path, bounds):
+    runs = [f"{number:032x}" for number in range(1, 41)]
+    server.export([span(1, "shop", {}, traceId=run) for run in runs], "", "default")
+
+    async def talk(session):
+        listed, cursor = [], [None]
+        while cursor:
+            (content,) = (await session.call_tool("list_runs", {**bounds, "cursor": cursor[0]})).content
+            text, *cursor = content.text.split("There are more: call again with cursor=")
+            listed += [line.split()[0] for line in text.splitlines()]
+        return listed
+
+    assert sorted(converse(talk, HOME=str(tmp_path), RUNTOWER_DATA_DIR=str(server.folder))) == runs
 
 
 def test_it_will_not_use_a_token_that_can_approve(server, tmp_path):

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Page } from "@playwright/test";
+import { graphNode, selectedSpan } from "./support/agents";
 import { expectAccessible } from "./support/checks";
 import { expect, test } from "./support/fixtures";
 import { exportRequest, spanId, Trace } from "./support/spans";
@@ -70,6 +71,12 @@ test("an exported page opens 10,000 spans from disk, with no server and no reque
   await expect(conversation).toContainText("onerror");
   await page.getByRole("tab", { name: "Breakdown" }).click();
   await expect(page.getByRole("row", { name: /look_up/ })).toContainText("9,997");
+  await page.getByRole("tab", { name: "Graph" }).click();
+  await expect(graphNode(page, /^Tool look_up, 9,997/)).toBeVisible();
+  await expectAccessible(page, "exported-graph");
+  await graphNode(page, /^Tool refund/).click();
+  await page.getByRole("dialog").getByRole("link", { name: "refund" }).click();
+  await expect(selectedSpan(page)).toContainText("refund");
   await expect(page.getByRole("button", { name: /^(Export|Stop|Retry)$/ })).toHaveCount(0);
   expect(await page.title()).toContain(HOSTILE);
   expect(requests.filter((url) => !url.startsWith(pathToFileURL(file).href))).toEqual([]);

@@ -6,6 +6,7 @@ use runtower_model::{
         AgentCommand, ApprovalStatus, CommandAccepted, ConflictCode, Decision, DecisionCommand, RetryCommand,
         RunStatus, StopCommand, StopRequest,
     },
+    is_imported,
 };
 
 use crate::{Run, control::Intent};
@@ -109,7 +110,7 @@ impl Run {
             let request = &approval.request;
             let (status, reason) = if now >= request.expires_at {
                 (ApprovalStatus::Expired, "Nobody decided before the request expired.")
-            } else if self.control.stop.is_some() {
+            } else if self.stop_in_force().is_some() {
                 (ApprovalStatus::Cancelled, "The run was told to stop.")
             } else if approval.span_was_open && !self.is_open(Some(request.span_id)) {
                 (ApprovalStatus::Cancelled, "The call ended, so it was answered elsewhere.")
@@ -136,14 +137,15 @@ impl Run {
 
     /// The stop that is in force. A coding agent is told of it until it is given a new prompt.
     pub fn stop_in_force(&self) -> Option<&StopRequest> {
-        self.control.stop.as_ref()
+        self.control.stop.as_ref().filter(|stop| !is_imported(&stop.command_id))
     }
 
     /// The accepted commands that no agent has confirmed receiving.
     pub fn undelivered_commands(&self) -> impl Iterator<Item = AgentCommand> {
         let run_id = self.key().id;
-        let stop = self.control.stop.clone().filter(|stop| stop.delivered_at.is_none() && self.is_open(None));
-        let retry = self.control.retry.clone().filter(|retry| retry.delivered_at.is_none());
+        let stop = self.stop_in_force().cloned().filter(|stop| stop.delivered_at.is_none() && self.is_open(None));
+        let retry =
+            self.control.retry.clone().filter(|retry| retry.delivered_at.is_none() && !is_imported(&retry.command_id));
         let stop = stop.map(|stop| AgentCommand::Stop { command_id: stop.command_id, run_id, reason: stop.reason });
         stop.into_iter().chain(retry.map(|retry| AgentCommand::Retry {
             command_id: retry.command_id,

@@ -55,7 +55,16 @@ impl Control {
         at: Timestamp,
         is_open: impl Fn(Option<SpanId>) -> bool,
     ) -> Option<Arc<ApprovalRequest>> {
+        let is_pending =
+            |id| self.approval(id).is_some_and(|approval| approval.request.status == ApprovalStatus::Pending);
         match record {
+            // Only a file can hold these, and each would leave `pending` wrong for good.
+            ControlRecord::ApprovalRequested { id, .. } if self.by_id.contains_key(id) => None,
+            ControlRecord::ApprovalResolved { id, status, .. }
+                if !is_pending(id) || *status == ApprovalStatus::Pending =>
+            {
+                None
+            }
             ControlRecord::ApprovalRequested { id, span, tool, prompt, action, expires_at } => {
                 let row_id = SpanId::derive(&["approval", id.as_str()]);
                 let action =
@@ -90,7 +99,7 @@ impl Control {
                 if let Some(command) = command {
                     self.accept(command, Intent::Decide(id.clone(), *status), at, None);
                 }
-                self.pending = self.pending.saturating_sub(1);
+                self.pending -= 1;
                 self.revise(id, |request| {
                     request.status = *status;
                     request.reason.clone_from(reason);

@@ -175,8 +175,12 @@ impl Run {
         self.control.approvals.iter().map(|approval| &approval.request)
     }
 
+    /// One that an agent can wait on, which an imported one is not.
     pub fn approval(&self, id: &ApprovalId) -> Option<&Arc<ApprovalRequest>> {
-        self.control.approval(id).map(|approval| &approval.request)
+        self.control
+            .approval(id)
+            .filter(|_| !runtower_model::is_imported(id.as_str()))
+            .map(|approval| &approval.request)
     }
 
     pub fn cost_breakdown(&self, reading: &Reading, at: Timestamp) -> Option<CostBreakdown> {

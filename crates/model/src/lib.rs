@@ -10,7 +10,7 @@ mod time;
 mod usage;
 mod value;
 
-pub use control::{ControlRecord, StoredCommand};
+pub use control::{ControlRecord, StoredCommand, is_imported};
 pub use id::{ApprovalId, InvalidId, Project, RunId, RunKey, SpanId};
 pub use name::Name;
 pub use observation::{Commit, Link, LogRecord, Observation, Origin, SpanEvent, SpanRecord, StatusCode};

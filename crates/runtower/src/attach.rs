@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     io::Read,
-    sync::mpsc::{self, RecvTimeoutError, SyncSender},
+    sync::mpsc::{self, SyncSender},
     time::Duration,
 };
 
@@ -19,8 +19,6 @@ use crate::{
     event_stream, terminal,
 };
 
-/// A run with no work under way has ended once the feed has been quiet for this long.
-const QUIET: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 const QUEUED_MESSAGES: usize = 10_000;
@@ -58,16 +56,17 @@ pub fn attach(options: Options) -> Result<()> {
 
     let (mut feed, mut announced) = (Feed::new(&options.name), HashSet::new());
     loop {
-        let next = messages.recv_timeout(QUIET);
-        let has_ended = matches!(next, Err(RecvTimeoutError::Disconnected));
-        if next.is_err() {
+        let next = messages.recv();
+        let has_ended = next.is_err();
+        if has_ended {
             feed.settle();
         }
         for data in next.into_iter().chain(messages.try_iter().take(MESSAGES_PER_REQUEST)) {
             match feed.read(&data) {
                 Err(cause) if feed.server_id().is_empty() => bail!("this is not an AgentsKit devtools feed: {cause}"),
                 Err(cause) => terminal::warn(&format!("skipped a message: {cause}")),
-                Ok(()) => {}
+                Ok(Some((first, last))) => terminal::warn(&format!("events {first} to {last} were lost")),
+                Ok(None) => {}
             }
             // Its own feed would come back to it for ever.
             ensure!(!feed.server_id().starts_with(SERVER_ID_PREFIX), "this is Runtower's feed; use export and import");

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
+use foldhash::HashSet;
 use runtower_model::{Commit, ControlRecord, Observation, Project, RunId, RunKey, Timestamp, api::ApprovalStatus};
 use runtower_sources::{
     files::{Piece, Problem, TraceFile, bundle::Heading},
@@ -18,7 +19,6 @@ use crate::{
 
 const RECORDS_PER_STEP: usize = 1_000;
 const MOST_PROBLEMS: usize = 10;
-const IMPORTED: &str = " (imported)";
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -44,9 +44,10 @@ struct Import {
 struct Bundle {
     slot: Arc<Slot>,
     heading: Heading,
-    /// How many observations the run had before.
-    held: u64,
+    /// The fingerprints of what the run had before.
+    held: Arc<HashSet<u128>>,
     read: u64,
+    control_left_out: u64,
     commits: Vec<Commit>,
 }
 
@@ -152,7 +153,9 @@ impl Import {
         self.note(None, rejections);
         if let Some(bundle) = &mut self.bundle {
             let commits = std::mem::take(&mut bundle.commits);
-            let rejections = self.pipeline.restore(bundle.slot.key.clone(), commits, self.admission.clone()).await?;
+            let (key, held) = (bundle.slot.key.clone(), bundle.held.clone());
+            let (rejections, left_out) = self.pipeline.restore(key, commits, held, self.admission.clone()).await?;
+            bundle.control_left_out += left_out;
             self.note(None, rejections);
         }
         Ok(())
@@ -167,20 +170,24 @@ impl Import {
         self.receipt.run_ids.insert(slot.key.id);
         self.pipeline
             .blocking(move |pipeline| {
-                let held = pipeline.folded(&slot)?.observations().into();
-                Ok(Bundle { slot, heading, held, read: 0, commits: Vec::new() })
+                let held = Arc::new(pipeline.fingerprints(&slot.key)?);
+                Ok(Bundle { slot, heading, held, read: 0, control_left_out: 0, commits: Vec::new() })
             })
             .await
     }
 
     async fn end_bundle(&mut self) -> Result<()> {
         self.store().await?;
-        let Some(Bundle { slot, heading, held, read, .. }) = self.bundle.take() else { return Ok(()) };
+        let Some(Bundle { slot, heading, held, read, control_left_out, .. }) = self.bundle.take() else {
+            return Ok(());
+        };
         if read < heading.observations {
             let cause = format!("the bundle has {read} of its {} records", heading.observations);
             self.problems.push(Problem::at(None, cause));
         }
-        if held > 0 || read == 0 {
+        let first_reason = "the project already has this run, so it takes no approval or command from a file".into();
+        self.note(None, Rejections { count: control_left_out, first_reason });
+        if !held.is_empty() || read == 0 {
             return Ok(());
         }
         // No agent waits here for an approval that was pending there.
@@ -203,22 +210,8 @@ impl Import {
 }
 
 impl Bundle {
-    /// Any sender may import, so a file must never decide, stop or retry anything in a run that is already here, and
-    /// a command that it tells of is marked as its word.
-    fn add(&mut self, received_at: Timestamp, mut observation: Observation) {
+    fn add(&mut self, received_at: Timestamp, observation: Observation) {
         self.read += 1;
-        if self.held >= self.heading.observations && self.held > 0 {
-            return;
-        }
-        match &mut observation {
-            Observation::Control(_) if self.held > 0 => return,
-            Observation::Control(
-                ControlRecord::ApprovalResolved { command: Some(command), .. }
-                | ControlRecord::StopRequested { command, .. }
-                | ControlRecord::RetryRequested { command, .. },
-            ) if !command.by.ends_with(IMPORTED) => command.by += IMPORTED,
-            _ => {}
-        }
         match self.commits.last_mut().filter(|commit| commit.received_at == received_at) {
             Some(commit) => commit.observations.push(observation),
             None => self.commits.push(Commit { received_at, observations: vec![observation] }),

@@ -38,8 +38,28 @@ pub fn line(text: &str) -> String {
     shown
 }
 
+/// As [`line`], but what ordinary text and code hold stays: line ends, tabs, joiners and every kind of space.
 pub fn lines(text: &str) -> String {
-    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+    lines_within(text, usize::MAX).0
+}
+
+/// As much of [`lines`] as fits in `bytes`, and how many bytes of `text` that is.
+pub fn lines_within(text: &str, bytes: usize) -> (String, usize) {
+    let mut shown = String::new();
+    for (place, character) in text.char_indices() {
+        let before = shown.len();
+        match character {
+            ' '..='~' | '\n' | '\t' | '\u{200c}' | '\u{200d}' => shown.push(character),
+            '\r' if text[place..].starts_with("\r\n") => shown.push(character),
+            _ if character.is_whitespace() && !character.is_control() => shown.push(character),
+            _ => shown += &line(character.encode_utf8(&mut [0; 4])),
+        }
+        if shown.len() > bytes {
+            shown.truncate(before);
+            return (shown, place);
+        }
+    }
+    (shown, text.len())
 }
 
 /// At most `bytes` long, with an ellipsis if it was longer.

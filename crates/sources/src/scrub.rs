@@ -71,6 +71,10 @@ impl Scrubber {
     }
 
     fn control(&self, record: &mut ControlRecord) {
+        // An operator's name is the server's own word, but an imported one is a sender's.
+        if let Some(command) = record.command_mut().filter(|command| runtower_model::is_imported(&command.id)) {
+            command.by = self.redactor.redact_secrets_only(&command.by).into_owned();
+        }
         let texts = match record {
             ControlRecord::ApprovalRequested { tool, prompt, action, .. } => {
                 [tool.as_mut(), Some(prompt), Some(action)]

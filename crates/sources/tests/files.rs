@@ -66,8 +66,8 @@ proptest! {
     }
 
     #[test]
-    fn a_half_written_line_costs_only_itself(cut in 1..120_usize) {
-        let file = format!("{}\n{}\n{}\n", request("a"), &request("b").to_string()[..cut], request("c"));
+    fn a_half_written_line_costs_only_itself(cut in 1..120_usize, end in "(\r?\n){1,3}") {
+        let file = format!("{}{end}{}{end}{}{end}", request("a"), &request("b").to_string()[..cut], request("c"));
         prop_assert_eq!(read(file.into()), (vec!["a".to_owned(), "c".to_owned()], 1));
     }
 
@@ -88,10 +88,30 @@ proptest! {
         let envelopes: Vec<_> = events.iter().zip(1..).map(envelope).collect();
         let records = |envelopes: &[String]| {
             let mut feed = Feed::new("shop");
-            envelopes.iter().for_each(|envelope| feed.read(envelope).unwrap());
+            envelopes.iter().for_each(|envelope| _ = feed.read(envelope).unwrap());
             feed.settle();
             feed.take()
         };
         prop_assert_eq!(records(&[&envelopes[..again_from.index(envelopes.len())], &envelopes].concat()), records(&envelopes));
     }
+}
+
+#[test]
+fn a_pause_ends_no_run_but_parts_a_chats_exchanges() {
+    let ended_roots = |kinds: &[&str]| {
+        let mut feed = Feed::new("shop");
+        for (kind, seq) in kinds.iter().zip(1_u64..) {
+            let event = json!({"type": kind, "step": seq});
+            feed.read(&json!({"type": "agent-event", "seq": seq, "at": seq * 60_000, "event": event}).to_string())
+                .unwrap();
+        }
+        let is_ended_root =
+            |record| matches!(record, Observation::Span(span) if span.parent.is_none() && span.end.is_some());
+        feed.take().into_iter().map(|(_, record)| is_ended_root(record)).filter(|is| *is).count()
+    };
+    assert_eq!(
+        ended_roots(&["agent:step", "llm:start", "llm:end", "tool:start", "tool:end", "agent:step", "llm:start"]),
+        0
+    );
+    assert_eq!(ended_roots(&["llm:start", "llm:end", "llm:start", "llm:end"]), 1);
 }

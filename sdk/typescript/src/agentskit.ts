@@ -118,6 +118,8 @@ class Tree {
     else if (type === "error") this.#fail(event.error);
     else if (type === "run-aborted")
       for (const { span } of this.#open.slice(this.#placeOf("agent"))) span.setAttribute(STOPPED, true);
+    else if (type === "progress" && event.status === "error")
+      this.#addFailedRow(event.label ?? type, event.detail ?? "It failed");
     else {
       const { messageCount, status, detail } = event;
       const attributes = { "agentskit.message_count": messageCount, "agentskit.status": status };
@@ -152,11 +154,13 @@ class Tree {
     const isEcho = owner?.error !== undefined;
     if (owner && innermost?.role === "model") owner.error = error;
     if (innermost?.role === "model" || innermost?.role === "tool") recordFailure(innermost.span, error);
-    else if (!isEcho) {
-      this.#start("step", "error", {});
-      recordFailure(this.innermost as Span, error);
-      this.endFrom(this.#open.length - 1);
-    }
+    else if (!isEcho) this.#addFailedRow("error", error);
+  }
+
+  #addFailedRow(name: string, error: unknown): void {
+    this.#start("step", name, {});
+    recordFailure(this.innermost as Span, error);
+    this.endFrom(this.#open.length - 1);
   }
 
   #placeOf(role: Role): number {

@@ -33,6 +33,7 @@ const delegate = {
   async execute(signal) {
     on({ type: "agent:delegate:start", name: "finder", task: "Find the tea", depth: 1 });
     await runtime([look], signal);
+    on({ type: "progress", label: "index", status: "error", detail: "disk full" });
     on({ type: "agent:delegate:end", name: "finder", result: "None", durationMs: 1, depth: 1 });
     return "None";
   },

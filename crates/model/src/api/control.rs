@@ -185,6 +185,7 @@ pub enum ConflictCode {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApprovalAsk {
+    #[serde(deserialize_with = "own_id")]
     pub id: ApprovalId,
     pub span_id: Option<SpanId>,
     /// The name of the gated tool.
@@ -259,4 +260,10 @@ pub struct TextChunk {
     /// Counts from 0 for each span. A repeat is ignored, and a chunk after a hole waits for the missing one.
     pub index: u32,
     pub text: String,
+}
+
+/// Or a file could answer for an operator.
+fn own_id<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<ApprovalId, D::Error> {
+    let id = Some(ApprovalId::deserialize(deserializer)?).filter(|id| !crate::is_imported(id.as_str()));
+    id.ok_or_else(|| serde::de::Error::custom("ids that start with `imported.` are kept for imported approvals"))
 }

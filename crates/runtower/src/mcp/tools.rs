@@ -9,7 +9,7 @@ use rmcp::{
 };
 use runtower_model::{
     SpanId,
-    api::{Attribute, RunInsights, RunPage, RunSnapshot, SpanDetail},
+    api::{Attribute, RunInsights, RunPage, RunSnapshot, SpanDetail, SpanKind, SpanStatus},
 };
 use runtower_server::text::{self, cut, line};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -21,7 +21,7 @@ use crate::{
 
 const DEFAULT_BYTES: usize = 16_000;
 /// Room for the line that says how to go on.
-const FOOTER_BYTES: usize = 120;
+const FOOTER_BYTES: usize = 200;
 
 pub struct Entry {
     pub tool: Tool,
@@ -99,6 +99,8 @@ struct ListRuns {
     errors: Option<bool>,
     /// Only runs that started before this RFC 3339 time.
     before: Option<String>,
+    /// From the end of an earlier answer, to get what follows it.
+    cursor: Option<String>,
     /// 20 by default.
     limit: Option<usize>,
 }
@@ -112,11 +114,10 @@ impl Call for ListRuns {
             ("status", self.status.as_deref()),
             ("errors", self.errors.unwrap_or_default().then_some("true")),
             ("to", self.before.as_deref()),
+            ("cursor", self.cursor.as_deref()),
             ("limit", Some(&limit)),
         ]);
         let RunPage { items, next_cursor } = asker.client.get("/api/v1/agent-runs", &query)?;
-        let more =
-            |shown: usize| format!("There are more: call again with before={}", items[shown.max(1) - 1].started_at);
         let lines = items.iter().map(|run| {
             let figures = [run.duration_ms.map(text::duration), text::run_tokens(run).map(|tokens| tokens + " tokens")];
             let figures =
@@ -125,7 +126,17 @@ impl Call for ListRuns {
                 (figures.flatten().collect::<Vec<_>>().join(", "), jiff::Timestamp::from(run.started_at));
             format!("{} {started:.0} {} ({figures}) {}", run.id, text::status(run), cut(&line(&run.workflow_name), 120))
         });
-        Ok(asker.list(lines.chain(next_cursor.map(|_| more(items.len()))), more))
+        let mut fitting = None;
+        let text = asker.list(lines, |shown| {
+            fitting = Some(shown);
+            String::new()
+        });
+        match (fitting, next_cursor) {
+            // Only the server can make a cursor for the place at which the budget ran out.
+            (Some(_), _) => Self { limit: fitting, ..self }.answer(asker),
+            (None, Some(cursor)) => Ok(format!("{text}There are more: call again with cursor={cursor}")),
+            (None, None) => Ok(text),
+        }
     }
 }
 
@@ -191,9 +202,11 @@ struct ListSpans {
     /// The run's id, the start of it, or `latest`.
     run: String,
     /// agent, model, tool, retrieval, handoff, guardrail, approval or custom.
-    kind: Option<String>,
+    #[schemars(with = "Option<String>")]
+    kind: Option<SpanKind>,
     /// pending, running, completed, failed or cancelled.
-    status: Option<String>,
+    #[schemars(with = "Option<String>")]
+    status: Option<SpanStatus>,
     /// How many spans to skip.
     offset: Option<usize>,
 }
@@ -202,12 +215,8 @@ impl Call for ListSpans {
     fn answer(self, asker: &Asker) -> Result<String> {
         let (snapshot, offset): (RunSnapshot, _) = (asker.find(&self.run)?.get("", &[])?, self.offset.unwrap_or(0));
         let mut rows = text::tree(&snapshot.spans);
-        let admits = |wanted: &Option<String>, word: String| {
-            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(&word))
-        };
-        rows.retain(|row| {
-            admits(&self.kind, text::word(row.span.kind)) && admits(&self.status, text::word(row.span.status))
-        });
+        rows.retain(|row| self.kind.is_none_or(|kind| kind == row.span.kind));
+        rows.retain(|row| self.status.is_none_or(|status| status == row.span.status));
         let lines = rows.iter().skip(offset).map(|row| format!("{} {}", row.span.id, row.line()));
         Ok(asker
             .list(lines, |shown| format!("There are {} in all: call again with offset={}", rows.len(), offset + shown)))
@@ -273,11 +282,11 @@ impl Call for GetPayload {
         let path = asker.find(&self.run)?.path(&format!("/spans/{}/payload/download", self.span.parse::<SpanId>()?));
         let mut whole = String::new();
         asker.client.open(&path, &[("kind", &self.kind)])?.read_to_string(&mut whole)?;
-        let whole = text::lines(&whole);
         let start = whole.floor_char_boundary(self.offset.unwrap_or(0));
-        let end = whole.floor_char_boundary(start + asker.budget - FOOTER_BYTES);
+        let (piece, length) = text::lines_within(&whole[start..], asker.budget - FOOTER_BYTES);
+        let end = start + length;
         let more = (end < whole.len())
             .then(|| format!("\nThere are {} bytes in all: call again with offset={end}", whole.len()));
-        Ok(whole[start..end].to_owned() + &more.unwrap_or_default())
+        Ok(piece + &more.unwrap_or_default())
     }
 }

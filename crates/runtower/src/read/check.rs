@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::Args;
 use jiff::SignedDuration;
-use runtower_model::api::{AgentRun, RunStatus};
+use runtower_model::api::{AgentRun, RunStatus, SpanDetail};
 use runtower_server::text;
+use runtower_sources::agentskit::END_INFERRED;
 use serde::Serialize;
 
-use super::Target;
+use super::{Found, Target, duration};
 use crate::terminal::{self, Colour};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -28,12 +29,12 @@ pub struct Options {
     #[arg(long, value_name = "USD", value_parser = dollars)]
     max_cost: Option<f64>,
     /// Such as 90s or 5m
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
     max_duration: Option<SignedDuration>,
-    /// How long to wait for the run to end, as exporters send late
-    #[arg(long, value_name = "DURATION", default_value = "10s")]
+    /// How long to wait for the run to arrive and end, as exporters send late. `latest` waits all of it
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "10s")]
     wait: SignedDuration,
-    /// Pass a limit whose figure is not reported, or is only a lower bound
+    /// Pass a limit whose figure is not reported, or is only a lower bound, and an end that is only inferred
     #[arg(long)]
     allow_unknown: bool,
     /// Print JSON
@@ -53,12 +54,8 @@ struct Check {
 
 /// The answer is "no" if the run did not complete or breaks a limit.
 pub fn check(options: &Options) -> Result<bool> {
-    let (began, mut found) = (Instant::now(), options.target.find()?);
-    while !has_finished(&found.run) && began.elapsed() < options.wait.unsigned_abs() {
-        std::thread::sleep(LOOK_EVERY);
-        found = options.target.scope.find(&found.run.id.to_string())?;
-    }
-    let checks = options.checks(&found.run);
+    let found = options.wait_for_run()?;
+    let checks = options.checks(&found.run, has_inferred_end(&found)?);
     let passed = checks.iter().all(|check| check.passed);
     let line = |Check { name, passed, message, .. }: &Check| {
         format!(
@@ -66,7 +63,9 @@ pub fn check(options: &Options) -> Result<bool> {
             if *passed { Colour::Green.paint("ok  ") } else { Colour::Red.paint("FAIL") }
         )
     };
-    let report = format!("Run {}\n{}", found.run.id, checks.iter().map(line).collect::<Vec<_>>().join("\n"));
+    let started = terminal::local_time(found.run.started_at, "%Y-%m-%d %H:%M:%S");
+    let lines = checks.iter().map(line).collect::<Vec<_>>().join("\n");
+    let report = format!("Run {}, started {started}\n{lines}", found.run.id);
     // A reader that has gone must not turn a failure into a success.
     _ = match options.json {
         true => terminal::print_json(&serde_json::json!({"runId": found.run.id, "passed": passed, "checks": checks})),
@@ -76,12 +75,26 @@ pub fn check(options: &Options) -> Result<bool> {
 }
 
 impl Options {
-    fn checks(&self, run: &AgentRun) -> Vec<Check> {
-        let passed = has_finished(run) && !matches!(run.status, RunStatus::Failed | RunStatus::Stopped);
-        let status =
-            Check { name: "status", passed, value: None, limit: None, message: text::status(run).to_lowercase() };
-        let without_calls = (run.counts.model_calls == 0).then_some(0.0);
-        let tokens = run.usage.total().map(|total| total as f64).or(without_calls);
+    /// A finished run is no sign that a later one is not on its way, so `latest` is chosen only when the time is up.
+    fn wait_for_run(&self) -> Result<Found> {
+        let began = Instant::now();
+        loop {
+            let is_time_up = began.elapsed() >= self.wait.unsigned_abs();
+            let found = self.target.find();
+            if is_time_up || !self.target.is_latest() && found.as_ref().is_ok_and(|found| has_finished(&found.run)) {
+                return found;
+            }
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+
+    fn checks(&self, run: &AgentRun, has_inferred_end: bool) -> Vec<Check> {
+        let is_complete = has_finished(run) && !matches!(run.status, RunStatus::Failed | RunStatus::Stopped);
+        let passed = is_complete && (self.allow_unknown || !has_inferred_end);
+        let doubt = if has_inferred_end { ", but no event says so (--allow-unknown)" } else { "" };
+        let message = text::status(run).to_lowercase() + doubt;
+        let status = Check { name: "status", passed, value: None, limit: None, message };
+        let tokens = run.usage.total().map(|total| total as f64);
         let limits = [
             (
                 "errors",
@@ -90,7 +103,7 @@ impl Options {
                 text::is_lower_bound(run, "failedTools"),
             ),
             ("tokens", self.max_tokens.map(|most| most as f64), tokens, text::lacks_tokens(run)),
-            ("costUsd", self.max_cost, run.cost.total_usd().or(without_calls), text::lacks_cost(run)),
+            ("costUsd", self.max_cost, run.cost.total_usd(), text::lacks_cost(run)),
             ("durationMs", self.max_duration.map(|most| most.as_millis_f64()), run.duration_ms, false),
         ];
         let limits = limits.into_iter().filter_map(|(name, limit, value, is_lower_bound)| {
@@ -111,6 +124,12 @@ impl Options {
 /// A coding session never has to end: between turns it has done what it was asked.
 fn has_finished(run: &AgentRun) -> bool {
     run.status != RunStatus::Running || run.session.as_ref().is_some_and(|session| session.idle)
+}
+
+fn has_inferred_end(found: &Found) -> Result<bool> {
+    let root = found.run.root_span_ids.first().filter(|_| found.run.status == RunStatus::Completed);
+    let root = root.map(|root| found.get::<SpanDetail>(&format!("/spans/{root}"), &[])).transpose()?;
+    Ok(root.is_some_and(|root| root.attributes.iter().any(|attribute| attribute.key == END_INFERRED)))
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -40,6 +40,9 @@ pub fn export(options: &Options) -> Result<bool> {
         (None, Some(path)) => by_ending(path)?,
         (None, None) => Format::Html,
     };
+    if options.budget.is_some() && format != Format::Markdown {
+        bail!("--budget is only for markdown");
+    }
     // Only the digest has its control characters spelled out.
     if is_stdout && io::stdout().is_terminal() && format != Format::Markdown {
         bail!("{} is not for a terminal; give a file, or redirect the output", format.name());

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use runtower_model::{
     Project, RunId,
     api::{AgentRun, RunPage, RunSnapshot},
@@ -68,6 +69,10 @@ impl Scope {
 }
 
 impl Target {
+    fn is_latest(&self) -> bool {
+        self.run.trim().eq_ignore_ascii_case("latest")
+    }
+
     fn find(&self) -> Result<Found> {
         self.scope.find(&self.run)
     }
@@ -104,6 +109,11 @@ impl Found {
 /// The parameters that have a value.
 pub fn given<'a>(query: &[(&'a str, Option<&'a str>)]) -> Vec<(&'a str, &'a str)> {
     query.iter().filter_map(|(name, value)| Some((*name, (*value)?))).collect()
+}
+
+fn duration(text: &str) -> Result<SignedDuration, &'static str> {
+    let duration = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    duration.map_err(|_| "give a duration, such as 90s, 15m, 2h or 7d")
 }
 
 /// The start of a run's id, which every command takes.

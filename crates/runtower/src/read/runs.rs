@@ -9,7 +9,7 @@ use runtower_model::{
 };
 use runtower_server::text;
 
-use super::{Scope, given, short};
+use super::{Scope, duration, given, short};
 use crate::terminal::{self, Colour};
 
 const HEADINGS: [&str; 9] = ["RUN", "STARTED", "STATUS", "TIME", "SPANS", "ERRORS", "TOKENS", "COST", "NAME"];
@@ -30,8 +30,8 @@ pub struct Options {
     agent: Option<String>,
     #[arg(long)]
     model: Option<String>,
-    /// Only runs that started within this time, such as 15m or 48h
-    #[arg(long, value_name = "DURATION")]
+    /// Only runs that started within this time, such as 15m or 7d
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
     since: Option<SignedDuration>,
     /// Largest first
     #[arg(long, default_value = "started", value_parser = ["started", "duration", "spans", "errors", "tokens", "cost"])]

@@ -39,10 +39,13 @@ struct Follower<'a> {
     printed: HashMap<SpanId, SpanStatus>,
 }
 
-/// The answer is "no" for a run that fails or is stopped.
+/// The answer is "no" for a run that fails or is stopped, or whose end could not be printed.
 pub fn tail(options: &Options) -> Result<bool> {
     match &options.run {
-        Some(run) => Follower { options, printed: HashMap::new() }.follow(&options.scope.find(run)?),
+        Some(run) => {
+            let followed = Follower { options, printed: HashMap::new() }.follow(&options.scope.find(run)?);
+            followed.or_else(|error| if terminal::is_broken_pipe(&error) { Ok(false) } else { Err(error) })
+        }
         None => every_run(options),
     }
 }

@@ -128,13 +128,37 @@ fn attach_drops_replays_marks_a_gap_and_notices_a_restart() {
     ]);
     let mut attached = server.command(&["attach", &url]).stdout(std::process::Stdio::null()).spawn().unwrap();
     let runs = eventually(|| {
-        let runs = server.get("agent-runs?order=asc&status=completed")["items"].clone();
-        (runs[1]["counts"]["spans"] == 8).then_some(runs)
+        let runs = server.get("agent-runs?order=asc")["items"].clone();
+        (runs[2]["status"] == "completed").then_some(runs)
     });
     attached.kill().and_then(|()| attached.wait()).unwrap();
-    let figures = |run: &Value| json!([run["counts"]["modelCalls"], run["counts"]["missingParents"]]);
-    assert_eq!(items(&runs).iter().map(figures).collect::<Value>(), json!([[2, 1], [3, 0]]));
-    assert!(trees(&server)[0].contains("Gap: events 4 to 6 were lost"));
+    // Nothing shows that the two sides of the gap are one run, nor how the first ended.
+    let figures = |run: &Value| json!([run["status"], run["counts"]["modelCalls"], run["counts"]["missingParents"]]);
+    let expected = json!([["running", 1, 1], ["completed", 1, 1], ["completed", 3, 0]]);
+    assert_eq!(items(&runs).iter().map(figures).collect::<Value>(), expected);
+    assert!(trees(&server)[..2].iter().all(|tree| tree.contains("Gap: events 4 to 6 were lost")));
+}
+
+#[test]
+fn attach_tells_of_whole_runs_that_were_lost_and_gives_late_progress_to_the_last_run() {
+    let (save, progress) =
+        (json!({"type": "memory:save"}), json!({"type": "progress", "label": "mail", "status": "ok"}));
+    let (server, events) = (Server::start(), vec![[step(1), save, progress]; 3].concat());
+    let url = feed(vec![stream(&events, 1_800_000_000_000, |seq| !(4..=6).contains(&seq))]);
+    let output = server.command(&["attach", &url, "--once"]).output().unwrap();
+    assert!(stderr(&output).contains("events 4 to 6 were lost"));
+    let tree = "agentskit:Completed\n  Step 1:Completed\n  memory:save:Completed\n  mail:Completed\n";
+    assert_eq!(trees(&server), [tree; 2]);
+}
+
+#[test]
+fn check_does_not_trust_an_end_that_no_event_reported() {
+    let (server, events) = (Server::start(), [&[step(1)][..], &model_call("Shall I pay?")].concat());
+    let url = feed(vec![stream(&events, 1_800_000_000_000, |_| true)]);
+    stdout(&server.command(&["attach", &url, "--once"]).output().unwrap());
+    let check = || server.command(&["check", "latest", "--wait", "0s"]);
+    assert_eq!(check().output().unwrap().status.code(), Some(1));
+    assert!(stdout(&check().arg("--allow-unknown").output().unwrap()).contains("no event says so"));
 }
 
 #[test]

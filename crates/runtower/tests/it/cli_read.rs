@@ -41,6 +41,8 @@ fn each_command_prints_text_or_json_and_no_control_character() {
         ("search 急ぐ", 0, "refund input: order 急ぐ"),
         ("search absent", 1, ""),
         ("tail latest", 0, "Completed after 2.0s, with 1 error"),
+        ("runs --since 36500d", 0, "shop"),
+        ("export latest -o run.json --budget 3000", 2, "only for markdown"),
         ("show ffff", 2, "there is no run ffff"),
         ("show latest --project other", 2, "there are no runs yet"),
         ("export latest -o run.txt", 2, "give --format"),
@@ -66,11 +68,11 @@ fn each_command_prints_text_or_json_and_no_control_character() {
 fn check_fails_on_a_broken_limit_and_on_what_it_cannot_know() {
     let server = shop();
     let unpriced = [Span::agent(1, 0, "a"), Span::model(2, 1, "home-made").tokens(1, 1)].map(|span| span.in_run(2));
-    server.send(
-        unpriced
-            .into_iter()
-            .chain([Span::new(1, 0, "b").failed("x").in_run(3), Span::new(1, 0, "c").running().in_run(4)]),
-    );
+    server.send(unpriced.into_iter().chain([
+        Span::new(1, 0, "b").failed("x").in_run(3),
+        Span::new(1, 0, "c").running().in_run(4),
+        Span::new(1, 0, "d").in_run(6),
+    ]));
     let cases = [
         (RUN.into(), "--max-errors 1 --max-tokens 1200 --max-cost 0.0045 --max-duration 2s", 0, "1200 is within 1200"),
         (RUN.into(), "--max-errors 0", 1, "1 is over 0"),
@@ -80,6 +82,7 @@ fn check_fails_on_a_broken_limit_and_on_what_it_cannot_know() {
         (run_id(2), "--max-cost 9", 1, "not reported"),
         (run_id(2), "--max-cost 9 --allow-unknown", 0, "not reported"),
         (run_id(3), "--max-errors 9", 1, "failed"),
+        (run_id(6), "--max-tokens 9", 1, "not reported"),
         (run_id(4), "--wait 0s", 1, "running"),
         (run_id(5), "--wait 0s", 2, "no such run"),
     ];
@@ -87,6 +90,25 @@ fn check_fails_on_a_broken_limit_and_on_what_it_cannot_know() {
         let (found, text) = run(&server, &format!("check {id} {limits}"));
         assert!(found == code && text.contains(part), "{limits} gave {found}:\n{text}");
     }
+}
+
+#[test]
+fn check_waits_for_a_run_that_has_not_arrived_and_gives_latest_the_whole_wait() {
+    let server = shop();
+    let mut waiting = server.command(&["check", &run_id(2), "--wait", "1h"]).stdout(Stdio::null()).spawn().unwrap();
+    let began = std::time::Instant::now();
+    assert_eq!(run(&server, "check latest --wait 1s").0, 0);
+    assert!(began.elapsed().as_secs() >= 1);
+    server.send([Span::new(1, 0, "late").failed("x").in_run(2)]);
+    assert_eq!(waiting.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn a_closed_pipe_does_not_make_tail_pass_a_failed_run() {
+    let (server, (reader, writer)) = (Server::start(), std::io::pipe().unwrap());
+    server.send([Span::new(1, 0, "shop").failed("x")]);
+    drop(reader);
+    assert_eq!(server.command(&["tail", RUN]).stdout(writer).status().unwrap().code(), Some(1));
 }
 
 #[test]

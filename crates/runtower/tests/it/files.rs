@@ -18,6 +18,15 @@ fn export(server: &Server, run: &str, query: &str) -> Answer {
     server.try_get(&format!("agent-runs/{run}/export?{query}")).expect(200)
 }
 
+/// The answers in an exported page.
+fn html_parts(server: &Server, query: &str) -> Vec<String> {
+    let part = |part: &str| {
+        let bytes = base64::Engine::decode(&base64::prelude::BASE64_STANDARD, part.split(['>', '<']).nth(1).unwrap());
+        std::io::read_to_string(flate2::read::GzDecoder::new(&bytes.unwrap()[..])).unwrap()
+    };
+    export(server, RUN, query).text().split("<script type=\"text/plain\"").skip(1).map(part).collect()
+}
+
 /// Every run's totals and tree. Ids are left out, as a hook's is not in OTLP.
 fn trees(server: &Server, project: &str) -> Vec<Value> {
     let runs = server.get(&format!("agent-runs?projectId={project}"))["items"].clone();
@@ -94,6 +103,7 @@ fn ordinary_files_give_what_clean_ones_do() {
         format!("\n{}\n\n\u{feff}{}", requests[0], requests[1]).into_bytes(),
         format!("{:#}", json!(requests)).into_bytes(),
         gzip(lines.as_bytes()),
+        [gzip(&lines.as_bytes()[..99]), gzip(&lines.as_bytes()[99..]), vec![0; 512]].concat(),
         utf16,
     ];
     for (number, file) in files.iter().enumerate() {
@@ -127,6 +137,27 @@ fn what_cannot_be_read_is_named_by_file_line_and_cause() {
         "my.json, line 7: invalid JSON: expected value",
     ];
     assert_eq!((&receipt["records"], &receipt["problems"]), (&json!(1), &json!(problems)));
+
+    let pretty = format!("{:#}", request_of([Span::new(3, 0, "tea")]));
+    let line = pretty.lines().position(|line| line.contains("tea")).unwrap() + 2;
+    let latin = pretty.replace("tea", "caf\u{e9}").chars().map(|character| character as u8).collect();
+    let mistyped = request_of([Span::new(4, 0, "d").set("attributes", json!(7))]).to_string();
+    let cases = [
+        (pretty.replace("tea\"", "tea").into_bytes(), 1, format!("line {line}: a string on this line is not closed")),
+        (latin, 2, format!("line {line}: this is not UTF-8, so some characters became \u{fffd}")),
+        (mistyped.into_bytes(), 1, "line 2: record 1: invalid type: integer `7`, expected a sequence".into()),
+        (br#"{"receivedAt":[],"otlp":{}}"#.to_vec(), 1, "line 2: invalid type: sequence, expected a string".into()),
+    ];
+    for (rest, records, problem) in cases {
+        let receipt = import(&server, "lines", &[good.as_bytes(), b"\n", &rest].concat()).expect(200).json();
+        assert_eq!(
+            (&receipt["records"], &receipt["problems"][0]),
+            (&json!(records), &json!(format!("my.json, {problem}")))
+        );
+    }
+    let whole = gzip(format!("{good}\n{good}\n").as_bytes());
+    let receipt = import(&server, "lines", &whole[..whole.len() - 4]).expect(200).json();
+    assert!(receipt["records"] == 2 && receipt["problems"].to_string().contains("gzip data is damaged"), "{receipt}");
 
     let bundle = export(&server, RUN, "format=bundle").body;
     let refusals = [
@@ -170,6 +201,73 @@ fn a_bundle_keeps_approvals_but_cannot_decide_one_that_is_waiting() {
     assert_eq!(copied[0]["resolvedBy"], "admin (imported)");
     assert_eq!(copied[0]["resolvedAt"], server.snapshot()["approvals"][0]["resolvedAt"]);
     assert_eq!(pluck(&approvals("live"), "status"), ["pending"]);
+    let problems = |project| import(&server, project, &bundle).json()["problems"].to_string();
+    assert!(problems("live").contains("takes no approval or command"));
+    assert_eq!([problems("default"), problems("copy")], ["[]", "[]"]);
+}
+
+#[test]
+fn an_imported_record_never_releases_a_gate_or_stops_an_agent() {
+    let (server, secret) = (Server::start(), format!("sk-ant-api03-{}", "FAKE0".repeat(8)));
+    let (at, never) = ("2026-11-01T00:00:00Z", "2100-01-01T00:00:00Z");
+    let requested =
+        |id| json!({"type": "approvalRequested", "id": id, "prompt": "Pay?", "action": "pay", "expiresAt": never});
+    let records = [
+        requested("a"),
+        requested("a"),
+        json!({"type": "approvalResolved", "id": "a", "status": "approved"}),
+        json!({"type": "approvalResolved", "id": "b", "status": "approved"}),
+        json!({"type": "stopRequested", "command": {"id": secret, "idempotencyKey": secret, "by": secret}}),
+    ];
+    let lines = records.map(|record| json!({"receivedAt": at, "control": record}).to_string()).join("\n");
+    let heading = json!({"runtowerBundle": 1, "runId": RUN, "observations": 5});
+    assert_eq!(
+        import(&server, "default", format!("{heading}\n{lines}").as_bytes()).expect(200).json()["problems"],
+        json!([])
+    );
+    let snapshot = server.snapshot();
+    assert_eq!(pluck(&snapshot["approvals"], "resolvedBy"), ["unknown (imported)"]);
+    assert!(
+        snapshot["run"]["counts"]["pendingApprovals"] == 0 && !snapshot.to_string().contains("FAKE0"),
+        "{snapshot}"
+    );
+
+    let ask = |id: &str| {
+        server.control("POST", &format!("runs/{RUN}/approvals"), &json!({"id": id, "prompt": "Pay?", "action": "pay"}))
+    };
+    let poll = |id: &str| server.control("GET", &format!("runs/{RUN}/approvals/{id}"), &Value::Null);
+    let imported = snapshot["approvals"][0]["id"].as_str().unwrap();
+    assert!(ask(imported).text().contains("kept for imported approvals"));
+    poll(imported).expect(404);
+    // Asking again closes what has lapsed, which under a real stop is every approval.
+    for answer in [ask("a"), ask("b"), ask("a"), poll("a")] {
+        assert_eq!(answer.json()["status"], "pending");
+    }
+}
+
+#[test]
+fn a_bundle_adds_what_a_run_lacks_and_stores_nothing_twice() {
+    let server = Server::start();
+    server.send([Span::new(4, 1, "query"), Span::new(5, 1, "charge").failed("declined")]);
+    let bundle = export(&server, RUN, "format=bundle").body;
+    let front = request_of([Span::new(1, 0, "page"), Span::new(2, 1, "form"), Span::new(3, 1, "submit")]);
+    for file in [front.to_string().as_bytes(), &bundle, &bundle] {
+        import(&server, "front", file).expect(200);
+    }
+    let counts = server.get(&format!("agent-runs/{RUN}?projectId=front"))["run"]["counts"].clone();
+    assert_eq!(json!([counts["spans"], counts["errors"]]), json!([5, 1]));
+    let log = export(&server, RUN, "format=bundle&projectId=front").body;
+    assert_eq!(std::io::read_to_string(flate2::read::GzDecoder::new(&log[..])).unwrap().lines().count(), 1 + 5);
+}
+
+#[test]
+fn the_digest_quotes_a_whole_error_and_names_what_it_leaves_out() {
+    let server = Server::start();
+    let failures = (2..9).map(|id| Span::tool(id, 1, "make", &"x".repeat(300)).failed("it broke\n\tat step two"));
+    server.send(failures.chain([Span::agent(1, 0, "shop").at(0, 50)]));
+    let digest = |budget: u32| export(&server, RUN, &format!("format=markdown&budget={budget}")).text();
+    assert!(digest(16_000).contains("it broke\n\tat step two\n"), "{}", digest(16_000));
+    assert!(digest(2_000).contains("Left out for room: some failures.") && digest(2_000).len() <= 2_000);
 }
 
 #[test]
@@ -208,19 +306,29 @@ fn an_export_without_payloads_has_none_of_their_text() {
         &format!("runs/{RUN}/approvals"),
         &json!({"id": "a", "prompt": "private words", "action": "private words"}),
     );
-    let unpacked = |query: &str| {
-        let html = export(&server, RUN, query).text();
-        let part = |part: &str| {
-            let bytes =
-                base64::Engine::decode(&base64::prelude::BASE64_STANDARD, part.split(['>', '<']).nth(1).unwrap());
-            std::io::read_to_string(flate2::read::GzDecoder::new(&bytes.unwrap()[..])).unwrap()
-        };
-        html.split("<script type=\"text/plain\"").skip(1).map(part).collect::<String>()
-    };
+    let unpacked = |query: &str| html_parts(&server, query).concat();
     let digest = |query: &str| export(&server, RUN, query).text();
     assert!(unpacked("format=html").contains("private") && digest("format=markdown").contains("private"));
     for bare in [unpacked("format=html&payloads=false"), digest("format=markdown&payloads=false")] {
         assert!(bare.contains("gpt-4o") && !bare.contains("private"), "{bare}");
     }
     server.try_get(&format!("agent-runs/{RUN}/export?format=otlp&payloads=false")).expect(400);
+}
+
+#[test]
+fn an_exported_page_holds_the_servers_own_answers_for_each_row_and_step() {
+    let server = Server::start();
+    let input = |id: u64| json!({"gen_ai.input.messages": chat(&[("system", "Be brief"), ("user", &id.to_string())])});
+    server.send((2..=131).map(|id| Span::model(id, 1, "gpt-4o").with(input(id))).chain([Span::agent(1, 0, "shop")]));
+    let answers: serde_json::Map<_, _> = (html_parts(&server, "format=html").iter())
+        .flat_map(|part| serde_json::from_str::<serde_json::Map<_, _>>(part).unwrap())
+        .collect();
+    for id in [2, 100, 101, 131] {
+        let path = format!("/spans/{}/payload?kind=input", span_id(id));
+        assert_eq!(answers[&path], server.get(&format!("agent-runs/{RUN}{path}")));
+    }
+    let next = |page: &&Value| Some(&answers[&format!("/conversation?cursor={}", page["nextCursor"].as_str()?)]);
+    let pages = std::iter::successors(Some(&answers["/conversation"]), next);
+    let steps: Vec<_> = pages.flat_map(|page| pluck(&page["items"], "spanId")).collect();
+    assert_eq!(steps, Vec::from_iter((2..=131).map(span_id)));
 }

@@ -9,7 +9,7 @@ use super::Export;
 use crate::{
     failure::Result,
     pipeline::Pipeline,
-    reading::Evidence,
+    reading::{self, Evidence},
     text::{self, cut},
 };
 
@@ -26,15 +26,15 @@ pub fn of(export: &Export, pipeline: &Pipeline) -> Result<String> {
     text::totals(run).iter().for_each(|(name, figure)| digest += &format!("- {name}: {figure}\n"));
 
     // Each section takes its share only if it fits, and the tree gets what is left.
-    let mut add = |section: String| {
-        if digest.len() + section.len() <= budget * 2 / 3 {
-            digest += &section;
-        }
+    let mut left_out = Vec::new();
+    let mut add = |what: &'static str, section: String| match digest.len() + section.len() <= budget * 2 / 3 {
+        true => digest += &section,
+        false => left_out.push(what),
     };
     let findings = export.insights(pipeline)?.findings;
     let findings: Vec<_> = findings.iter().map(|finding| cut(&text::finding(finding), 200)).collect();
     if !findings.is_empty() {
-        add(format!("\n## Findings\n\n{}", fenced(&findings.join("\n"))));
+        add("the findings", format!("\n## Findings\n\n{}", fenced(&findings.join("\n"))));
     }
     let words = |span: &Span, kind| match export.has_payloads {
         true => Evidence::load(pipeline, &export.slot, span.id).map(|evidence| evidence.words(kind)),
@@ -47,18 +47,26 @@ pub fn of(export: &Export, pipeline: &Pipeline) -> Result<String> {
     let mut talk =
         spans.iter().filter(|span| matches!(span.kind, SpanKind::Agent | SpanKind::Model) || run.session.is_some());
     if let Some(first) = talk.clone().find(|span| span.input_ref.is_some()) {
-        add(quoted("## Asked", &words(first, PayloadKind::Input)?));
+        add("the question", quoted("## Asked", &words(first, PayloadKind::Input)?));
     }
     if let Some(last) = talk.by_ref().filter(|span| span.output_ref.is_some()).max_by_key(|span| span.ended_at) {
-        add(quoted("## Last answer", &words(last, PayloadKind::Output)?));
+        add("the last answer", quoted("## Last answer", &words(last, PayloadKind::Output)?));
     }
     // A failure spreads upwards, so the one that ended first is the cause.
     let mut failed: Vec<_> = spans.iter().filter_map(|span| Some((span, span.error.as_ref()?))).collect();
     failed.sort_by_key(|(span, _)| span.ended_at);
-    for (span, error) in failed.into_iter().take(MOST_FAILURES) {
+    for (span, error) in failed.iter().take(MOST_FAILURES) {
         let heading = format!("\n## Failure in {} (span `{}`)\n", code(&span.label), span.id);
-        let message = error.code.iter().chain([&error.message]).map(|text| &**text).collect::<Vec<_>>().join(": ");
-        add(heading + &quoted("Error:", &message) + &quoted("Input:", &words(span, PayloadKind::Input)?));
+        let whole = export.has_payloads.then(|| reading::detail(pipeline, &export.slot, span.id)).transpose()?;
+        let whole = whole.and_then(|detail| detail.error_text).unwrap_or_else(|| error.message.to_string());
+        let message = error.code.iter().map(|code| &**code).chain([&*whole]).collect::<Vec<_>>().join(": ");
+        let section = heading + &quoted("Error:", &message) + &quoted("Input:", &words(span, PayloadKind::Input)?);
+        add("some failures", section);
+    }
+    left_out.extend((failed.len() > MOST_FAILURES).then_some("some failures"));
+    left_out.dedup();
+    if !left_out.is_empty() {
+        digest += &format!("\nLeft out for room: {}.\n", left_out.join(", "));
     }
 
     let rows = text::tree(spans);

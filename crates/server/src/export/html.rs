@@ -7,10 +7,11 @@ use std::io::{self, Write};
 
 use base64::{prelude::BASE64_STANDARD, write::EncoderWriter};
 use flate2::{Compression, write::GzEncoder};
+use foldhash::{HashMap, HashSet};
 use runtower_engine::agents::graph_of;
 use runtower_model::{
     SpanId,
-    api::{PayloadKind, RunCapabilities, RunSnapshot},
+    api::{ConversationPage, PayloadKind, RunCapabilities, RunSnapshot},
 };
 use serde::Serialize;
 
@@ -24,6 +25,9 @@ use crate::{
 /// web/src/export/answers.ts has the same number.
 const ROWS_PER_PART: usize = 100;
 const STEPS_PER_PAGE: usize = 25;
+/// A read of the log costs whole blocks however few rows it is for, so each takes as many as memory allows.
+const ROWS_PER_READ: usize = 5_000;
+const PAYLOAD_BYTES_PER_READ: u64 = 32 << 20;
 
 /// One JSON object, keyed by a request's path under the run, with its `kind` and `cursor`.
 #[derive(Default)]
@@ -45,33 +49,55 @@ pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> i
     if export.has_payloads {
         write_conversation(export, pipeline, output)?;
     }
-    for (number, spans) in spans.chunks(ROWS_PER_PART).enumerate() {
-        // The run may have moved on, and a log record's row given way to its span's.
-        let run = pipeline.existing(slot)?;
-        let spans: Vec<SpanId> = spans.iter().copied().filter(|span| run.has_row(*span)).collect();
+    let mut parts = spans.chunks(ROWS_PER_PART).enumerate().peekable();
+    while parts.peek().is_some() {
+        let (run, mut group, mut wanted, mut bytes) = (pipeline.existing(slot)?, Vec::new(), HashSet::default(), 0);
+        while let Some(part) = parts.next_if(|_| wanted.len() < ROWS_PER_READ && bytes < PAYLOAD_BYTES_PER_READ) {
+            // The run may have moved on, and a log record's row given way to its span's.
+            for row in part.1.iter().filter_map(|span| run.row(*span)) {
+                bytes += row.input_ref.iter().chain(&row.output_ref).map(|payload| payload.byte_size).sum::<u64>();
+                // A call's input is compared with the call before.
+                wanted.extend(analysis.previous_call(row.id).into_iter().chain([row.id]));
+            }
+            group.push(part);
+        }
         drop(run);
-        // A call's input is compared with the call before, which is cheaper to load along with it.
-        let earlier =
-            spans.iter().filter_map(|span| analysis.previous_call(*span)).filter(|call| !spans.contains(call));
-        let wanted: Vec<SpanId> = spans.iter().copied().chain(earlier).collect();
-        let (rows, mut answers) = (Evidence::load_all(pipeline, slot, &wanted)?, Answers::default());
-        rows[..spans.len()].iter().try_for_each(|row| answers.add_row(export, pipeline, (row, &rows)))?;
-        answers.write(&format!("rows {number}"), output)?;
+        let rows = Evidence::load_all(pipeline, slot, &Vec::from_iter(wanted))?;
+        let rows: HashMap<SpanId, &Evidence> = rows.iter().map(|evidence| (evidence.row.id, evidence)).collect();
+        for (number, spans) in group {
+            let mut answers = Answers::default();
+            for evidence in spans.iter().filter_map(|span| rows.get(span)) {
+                let previous = analysis.previous_call(evidence.row.id).and_then(|call| rows.get(&call).copied());
+                answers.add_row(
+                    export,
+                    pipeline,
+                    (evidence, previous.map(std::slice::from_ref).unwrap_or_default()),
+                )?;
+            }
+            answers.write(&format!("rows {number}"), output)?;
+        }
     }
     Ok(())
 }
 
 fn write_conversation(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> io::Result<()> {
-    let mut after = None;
+    let (mut after, mut limit) = (None, STEPS_PER_PAGE);
     loop {
-        let page = reading::conversation(pipeline, &export.slot, after, STEPS_PER_PAGE)?;
-        let key = after.map_or("/conversation".into(), |cursor| format!("/conversation?cursor={cursor}"));
-        let mut answers = Answers::default();
-        answers.add(&key, &page)?;
-        answers.write(&key, output)?;
-        after = page.next_cursor.and_then(|cursor| cursor.parse().ok());
-        if after.is_none() {
-            return Ok(());
+        let ConversationPage { mut items, next_cursor } = reading::conversation(pipeline, &export.slot, after, limit)?;
+        // An answer ends early once it is large, and what was loaded beyond that is wasted.
+        limit = (items.len() * 2).clamp(STEPS_PER_PAGE, ROWS_PER_READ);
+        loop {
+            let steps: Vec<_> = items.drain(..STEPS_PER_PAGE.min(items.len())).collect();
+            let key = after.map_or("/conversation".into(), |cursor| format!("/conversation?cursor={cursor}"));
+            after = steps.last().map(|step| step.span_id).filter(|_| !items.is_empty() || next_cursor.is_some());
+            let mut answers = Answers::default();
+            answers.add(&key, &ConversationPage { items: steps, next_cursor: after.map(|span| span.to_string()) })?;
+            answers.write(&key, output)?;
+            if after.is_none() {
+                return Ok(());
+            } else if items.is_empty() {
+                break;
+            }
         }
     }
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::json::{Fields, Json};
 
-/// Beyond this, the run that has been quiet longest is let go.
+/// Beyond this, a run that has ended is let go, or else the one that has been quiet longest.
 const MOST_OPEN_RUNS: usize = 1_000;
 
 pub struct Feed {
@@ -36,8 +36,8 @@ impl Feed {
         &self.server_id
     }
 
-    /// Takes the `data` of one server-sent event.
-    pub fn read(&mut self, data: &str) -> Result<(), String> {
+    /// Takes the `data` of one server-sent event. Gives the first and last numbers of the events lost before it.
+    pub fn read(&mut self, data: &str) -> Result<Option<(u64, u64)>, String> {
         let envelope = Fields::parse(data).ok_or("a message is not a JSON object")?;
         match envelope.string("type").as_deref() {
             Some("hello") if envelope.get("protocol").and_then(Json::number) != Some(1.0) => {
@@ -53,14 +53,14 @@ impl Feed {
             Some("agent-event") => {
                 let seq = envelope.get("seq").and_then(Json::number).filter(|seq| *seq >= 1.0);
                 let (seq, at) = seq.zip(time(envelope.get("at"))).ok_or("an event has no seq or no time")?;
-                self.event(seq as u64, at, &envelope.object("event").unwrap_or_default());
+                return Ok(self.event(seq as u64, at, &envelope.object("event").unwrap_or_default()));
             }
             _ => {}
         }
-        Ok(())
+        Ok(None)
     }
 
-    /// For when the feed has gone quiet. See [`Run::settle`].
+    /// For when the feed is over. See [`Run::settle`].
     pub fn settle(&mut self) {
         self.runs.values_mut().for_each(|run| run.settle(&mut self.records));
     }
@@ -75,20 +75,23 @@ impl Feed {
         (self.runs, self.newest) = Default::default();
     }
 
-    fn event(&mut self, seq: u64, at: Timestamp, fields: &Fields) {
+    fn event(&mut self, seq: u64, at: Timestamp, fields: &Fields) -> Option<(u64, u64)> {
         if seq <= self.newest.0 {
             // A replayed event cannot be later than the newest. This one is from a restart under a fixed server id.
             if at <= self.newest.1 {
-                return;
+                return None;
             }
             self.restart();
         }
         let (previous, _) = std::mem::replace(&mut self.newest, (seq, at));
         let identity = ["agentskit", &self.server_id, &seq.to_string(), &at.0.to_string()];
         let event = Event { id: SpanId::derive(&identity), at, fields };
-        let mut lost = (seq - 1 > previous).then(|| (previous + 1, seq - 1));
+        let lost = (seq - 1 > previous).then(|| (previous + 1, seq - 1));
         if let Some(lost) = lost {
-            self.runs.values_mut().for_each(|run| run.mark_gap(lost, at, &mut self.records));
+            let open = self.runs.values().filter(|run| !run.has_ended());
+            open.for_each(|run| run.mark_gap(lost, at, &mut self.records));
+            // Only a `runId` could show that what follows a gap is the same run.
+            self.runs.remove("");
         }
 
         let key = fields.first_of(&["runId", "id"]).map(Json::to_text).unwrap_or_default();
@@ -96,21 +99,21 @@ impl Feed {
         if let Some(mut over) = current.take_if(|run| run.is_followed_by(&event)) {
             over.settle(&mut self.records);
         }
-        lost = lost.filter(|_| current.is_none() && !event.starts_a_run());
+        let lost_start = lost.filter(|_| current.is_none() && !event.starts_a_run());
         let mut run = match current {
             Some(run) => run,
-            None if event.kind() == "run-aborted" => return,
+            None if event.kind() == "run-aborted" => return lost,
             None => Run::new(RunId::derive(&identity), &self.origin, at, &mut self.records),
         };
-        lost.into_iter().for_each(|lost| run.mark_gap(lost, at, &mut self.records));
+        lost_start.into_iter().for_each(|lost| run.mark_gap(lost, at, &mut self.records));
         run.read(&event, &mut self.records);
-        if !run.has_ended() {
-            self.runs.insert(key, run);
-        }
+        self.runs.insert(key, run);
         if self.runs.len() > MOST_OPEN_RUNS
-            && let Some(oldest) = self.runs.iter().min_by_key(|(_, run)| run.last_at).map(|(key, _)| key.clone())
+            && let Some(oldest) =
+                self.runs.iter().min_by_key(|(_, run)| (!run.has_ended(), run.last_at)).map(|(key, _)| key.clone())
         {
-            self.runs.remove(&oldest).into_iter().for_each(|mut run| run.settle(&mut self.records));
+            self.runs.remove(&oldest);
         }
+        lost
     }
 }

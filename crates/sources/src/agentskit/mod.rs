@@ -12,6 +12,9 @@ pub use trace_file::read_trace_file;
 
 use crate::json::Json;
 
+/// On a span that no event ended.
+pub const END_INFERRED: &str = "agentskit.end_inferred";
+
 /// A span that has started.
 struct Draft(SpanRecord);
 

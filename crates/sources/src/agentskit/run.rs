@@ -5,8 +5,11 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use runtower_model::{Observation, Origin, RunId, SpanId, SpanRecord, Timestamp, Value};
 
-use super::Draft;
+use super::{Draft, END_INFERRED};
 use crate::json::Fields;
+
+/// In a chat, a model call after a pause this long answers a new message.
+const CHAT_PAUSE: Duration = Duration::from_secs(2);
 
 type Records = Vec<(RunId, Observation)>;
 
@@ -19,14 +22,13 @@ pub struct Event<'a> {
 
 pub struct Run {
     id: RunId,
+    root: SpanId,
     origin: Arc<Origin>,
     /// Outermost first. Empty once the run has ended.
     open: Vec<(Role, Draft)>,
     /// `progress` rows that have started. They may overlap anything.
     progress: Vec<Draft>,
     pub last_at: Timestamp,
-    /// Whether its end has been reported on the grounds that nothing followed.
-    is_settled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,9 +67,9 @@ impl Event<'_> {
 impl Run {
     pub fn new(id: RunId, origin: &Arc<Origin>, at: Timestamp, records: &mut Records) -> Self {
         let (open, progress) = Default::default();
-        let mut run = Self { id, origin: origin.clone(), open, progress, last_at: at, is_settled: false };
-        let name = origin.service().unwrap_or_default();
-        let mut root = run.draft(SpanId::derive(&["root", &id.to_string()]), name, at);
+        let (root, name) = (SpanId::derive(&["root", &id.to_string()]), origin.service().unwrap_or_default());
+        let mut run = Self { id, root, origin: origin.clone(), open, progress, last_at: at };
+        let mut root = Draft::new(origin, root, None, name, at);
         root.agent(name);
         run.start(Role::Agent(0), root, records);
         run
@@ -79,29 +81,32 @@ impl Run {
 
     /// Whether the event belongs to the next run. A delegate's steps start at 1 too, but it has had none yet.
     pub fn is_followed_by(&self, event: &Event) -> bool {
-        let has_steps = self.open[self.agent()].0 != Role::Agent(0);
-        // A chat has no steps: each exchange is a run.
-        if has_steps { event.starts_a_run() } else { self.is_settled && event.kind() == "llm:start" }
+        match self.open.get(self.agent()) {
+            // The user's own code may report progress once the runtime is done.
+            None => event.kind() != "progress",
+            // A chat has no steps: each exchange is a run.
+            Some((Role::Agent(0), _)) => {
+                self.is_between_work() && event.kind() == "llm:start" && event.at.since(self.last_at) >= CHAT_PAUSE
+            }
+            Some(_) => event.starts_a_run(),
+        }
     }
 
-    /// No event marks a successful end. The runtime goes from one piece of work to the next at once, so a run that is
-    /// quiet with none under way is over. If more does follow, a later end replaces this one.
+    /// For when the next run has begun or the feed is over, as no event marks a successful end. Silence is no such
+    /// sign: a run that waits for a confirmation is silent too.
     pub fn settle(&mut self, records: &mut Records) {
-        let is_between_work = self.open.iter().skip(1).all(|(role, _)| *role == Role::Step);
-        if is_between_work && !std::mem::replace(&mut self.is_settled, true) {
-            for (_, draft) in self.open.iter().rev() {
-                let mut ended = Draft(draft.ended(self.last_at));
-                ended.set("agentskit.end_inferred", Value::Bool(true));
-                self.report(ended.0, records);
-            }
+        if self.is_between_work() {
+            self.open.iter_mut().for_each(|(_, draft)| _ = draft.set(END_INFERRED, Value::Bool(true)));
+            self.end_from(0, self.last_at, records);
         }
+    }
+
+    fn is_between_work(&self) -> bool {
+        self.open.iter().skip(1).all(|(role, _)| *role == Role::Step)
     }
 
     /// The row names a parent that never comes, which is how every view knows that a run is incomplete.
-    pub fn mark_gap(&mut self, (first, last): (u64, u64), until: Timestamp, records: &mut Records) {
-        if self.is_settled {
-            return;
-        }
+    pub fn mark_gap(&self, (first, last): (u64, u64), until: Timestamp, records: &mut Records) {
         let name = format!("Gap: events {first} to {last} were lost");
         let [id, parent] = ["gap", "lost"].map(|part| SpanId::derive(&[part, &name]));
         self.report(Draft::new(&self.origin, id, Some(parent), &name, self.last_at).ended(until), records);
@@ -162,7 +167,7 @@ impl Run {
                 self.report(row.ended(event.at), records);
             }
         }
-        (self.last_at, self.is_settled) = (event.at, false);
+        self.last_at = event.at;
     }
 
     fn step(&mut self, event: &Event, records: &mut Records) {
@@ -273,7 +278,7 @@ impl Run {
     }
 
     fn draft(&self, id: SpanId, name: &str, start: Timestamp) -> Draft {
-        Draft::new(&self.origin, id, self.open.last().map(|(_, parent)| parent.0.id), name, start)
+        Draft::new(&self.origin, id, Some(self.open.last().map_or(self.root, |(_, parent)| parent.0.id)), name, start)
     }
 
     fn start(&mut self, role: Role, draft: Draft, records: &mut Records) {

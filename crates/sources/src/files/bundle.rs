@@ -52,6 +52,15 @@ pub fn write(run_id: RunId, commits: &[Commit], mut output: impl Write) -> io::R
     Ok(())
 }
 
+/// Equal for a stored record and its copy from a bundle.
+pub fn fingerprint(run_id: RunId, observation: &Observation) -> u128 {
+    let json = match observation {
+        Observation::Control(record) => serde_json::to_vec(&record.clone().into_imported()),
+        _ => serde_json::to_vec(&export::to_json(run_id, observation)),
+    };
+    xxhash_rust::xxh3::xxh3_128(&json.expect("a record is plain data"))
+}
+
 pub(super) fn heading(text: &str) -> Result<Heading, String> {
     let heading: Heading = serde_json::from_str(text).map_err(|error| cause(&error))?;
     if heading.runtower_bundle > VERSION {
@@ -63,7 +72,7 @@ pub(super) fn heading(text: &str) -> Result<Heading, String> {
 pub(super) fn line(text: &str, fields: &Fields, max_depth: usize) -> Result<(Timestamp, Observation), String> {
     let Line { received_at, log_id, control, .. } = serde_json::from_str(text).map_err(|error| cause(&error))?;
     if let Some(record) = control {
-        return Ok((received_at, Observation::Control(record)));
+        return Ok((received_at, Observation::Control(record.into_imported())));
     }
     let mut batch = otlp_json(&fields.object("otlp").unwrap_or_default(), max_depth)?;
     let (_, mut observation) = batch.records.pop().ok_or(match batch.rejections.count {

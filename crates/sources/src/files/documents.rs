@@ -10,6 +10,8 @@ pub struct Documents<R> {
     reader: R,
     line: u64,
     most_bytes: usize,
+    /// About the document that was just given.
+    remark: Option<Problem>,
 }
 
 pub struct Document {
@@ -20,22 +22,27 @@ pub struct Document {
 
 impl<R: BufRead> Documents<R> {
     pub fn new(reader: R, most_bytes: usize) -> Self {
-        Self { reader, line: 1, most_bytes }
+        Self { reader, line: 1, most_bytes, remark: None }
     }
 
     /// After a problem it goes on with the next line, unless the problem is final.
     pub fn next(&mut self) -> Result<Option<Document>, Problem> {
+        self.remark.take().map_or(Ok(()), Err)?;
         let first = self.skip_separators().map_err(|error| Problem::unreadable(Some(self.line), &error))?;
         let line = self.line;
         let text = match first {
             None => return Ok(None),
             Some(b'{') => self.object(),
-            Some(_) => self.skip_line().map(|()| Err("this is not a JSON object")),
+            Some(_) => self.skip_line().map(|()| Err(Problem::at(Some(line), "this is not a JSON object"))),
         };
-        match text.map_err(|error| Problem::unreadable(Some(line), &error))? {
-            Ok(bytes) => Ok(Some(Document { line, text: String::from_utf8_lossy(&bytes).into_owned() })),
-            Err(cause) => Err(Problem::at(Some(line), cause)),
-        }
+        let bytes = text.map_err(|error| Problem::unreadable(Some(line), &error))??;
+        let text = String::from_utf8(bytes).unwrap_or_else(|error| {
+            let (bytes, valid) = (error.as_bytes(), error.utf8_error().valid_up_to());
+            let line = line + memchr::memchr_iter(b'\n', &bytes[..valid]).count() as u64;
+            self.remark = Some(Problem::at(Some(line), "this is not UTF-8, so some characters became \u{fffd}"));
+            String::from_utf8_lossy(bytes).into_owned()
+        });
+        Ok(Some(Document { line, text }))
     }
 
     /// Joined files have a byte-order mark in the middle.
@@ -55,24 +62,31 @@ impl<R: BufRead> Documents<R> {
         self.reader.skip_until(b'\n').map(drop)
     }
 
-    fn object(&mut self) -> io::Result<Result<Vec<u8>, &'static str>> {
-        const CUT_OFF: &str = "the JSON that starts here is cut off";
+    fn object(&mut self) -> io::Result<Result<Vec<u8>, Problem>> {
+        let first_line = self.line;
+        let cut_off = || Err(Problem::at(Some(first_line), "the JSON that starts here is cut off"));
         let (mut bytes, mut depth, mut in_string, mut is_escaped) = (Vec::new(), 0_usize, false, false);
-        let (first_line, mut previous) = (self.line, b'{');
+        let (mut previous, mut is_on_first_line) = (b'{', true);
         loop {
             let chunk = self.reader.fill_buf()?;
-            let mut outcome = chunk.is_empty().then_some(Err(CUT_OFF));
+            let mut outcome = chunk.is_empty().then(cut_off);
             let mut used = 0;
             for &byte in chunk {
-                // A second line that starts an object follows a line of JSON Lines that was left half-written.
-                if byte == b'{' && previous == b'\n' && self.line == first_line + 1 {
-                    outcome = Some(Err(CUT_OFF));
-                    break;
+                // If the next line that is not blank starts an object, this one is of JSON Lines and was half-written.
+                if is_on_first_line && self.line > first_line && !byte.is_ascii_whitespace() {
+                    is_on_first_line = false;
+                    if byte == b'{' && previous == b'\n' {
+                        outcome = Some(cut_off());
+                        break;
+                    }
                 }
                 (used, previous) = (used + 1, byte);
                 self.line += u64::from(byte == b'\n');
                 match byte {
-                    b'\n' if in_string => outcome = Some(Err(CUT_OFF)),
+                    b'\n' if in_string && is_on_first_line => outcome = Some(cut_off()),
+                    b'\n' if in_string => {
+                        outcome = Some(Err(Problem::at(Some(self.line - 1), "a string on this line is not closed")))
+                    }
                     _ if is_escaped => is_escaped = false,
                     b'\\' if in_string => is_escaped = true,
                     b'"' => in_string = !in_string,

@@ -3,6 +3,7 @@
 
 pub mod bundle;
 mod documents;
+mod gzip;
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
@@ -14,7 +15,7 @@ use runtower_model::{Observation, RunId, Timestamp};
 use crate::{
     agentskit,
     json::Fields,
-    otlp::{self, Batch, Encoding, Signal, cause},
+    otlp::{self, Batch, Encoding, Signal},
 };
 
 /// A file may inflate to this many times the largest request.
@@ -38,8 +39,8 @@ pub struct TraceFile {
 
 enum Content {
     Json(Documents<Input>),
-    /// What is left: one request, or several that each follow their length.
-    Protobuf(Bytes),
+    /// What is left: one request, or several that each follow their length. Then why the file broke off, if it did.
+    Protobuf(Bytes, Option<Problem>),
 }
 
 pub enum Piece {
@@ -71,8 +72,10 @@ impl TraceFile {
                 return Ok(Content::Json(Documents::new(Box::new(BufReader::new(text)) as Input, most_bytes)));
             }
             let mut bytes = Vec::new();
-            Limited { limit: most_bytes as u64, ..all }.read_to_end(&mut bytes)?;
-            Ok(Content::Protobuf(bytes.into()))
+            match (Limited { limit: most_bytes as u64, ..all }).read_to_end(&mut bytes) {
+                Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(error),
+                read => Ok(Content::Protobuf(bytes.into(), read.err().map(|error| Problem::unreadable(None, &error)))),
+            }
         };
         Ok(Self { content: open().map_err(|error| Problem::unreadable(None, &error))?, max_depth })
     }
@@ -84,8 +87,8 @@ impl TraceFile {
                 let document = documents.next()?;
                 document.map(|document| Ok((Some(document.line), json_piece(&document, self.max_depth)?))).transpose()
             }
-            Content::Protobuf(rest) if rest.is_empty() => Ok(None),
-            Content::Protobuf(rest) => {
+            Content::Protobuf(rest, damage) if rest.is_empty() => damage.take().map_or(Ok(None), Err),
+            Content::Protobuf(rest, _) => {
                 let batch = protobuf(next_request(rest), self.max_depth).map_err(|cause| Problem::at(None, cause))?;
                 Ok(Some((None, Piece::Records(batch))))
             }
@@ -110,11 +113,12 @@ pub fn is_trace_file(file: impl Read + Send + 'static) -> io::Result<bool> {
 fn head_of(file: impl Read + Send + 'static) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
     let mut file = BufReader::new(file);
     let is_gzip = file.fill_buf()?.starts_with(&GZIP_MAGIC);
-    let mut rest: Box<dyn Read + Send> =
-        if is_gzip { Box::new(flate2::bufread::MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let mut rest: Box<dyn Read + Send> = if is_gzip { Box::new(gzip::Inflater::new(file)) } else { Box::new(file) };
     let mut head = Vec::new();
-    rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-    Ok((head, rest))
+    match rest.by_ref().take(HEAD_BYTES).read_to_end(&mut head) {
+        Err(error) if head.is_empty() || !is_gzip => Err(error),
+        _ => Ok((head, rest)),
+    }
 }
 
 /// Protobuf starts with a line feed, or with a length. Its tags are control characters, which JSON cannot hold.
@@ -127,7 +131,6 @@ fn json_piece(Document { line, text }: &Document, max_depth: usize) -> Result<Pi
         let error = serde_json::from_str::<serde::de::IgnoredAny>(text).err();
         let offset = error.as_ref().map_or(0, |error| error.line().saturating_sub(1) as u64);
         let cause = error.as_ref().map(cause).unwrap_or_default();
-        let cause = cause.split(" at line ").next().unwrap_or_default();
         return Err(Problem::at(Some(line + offset), format!("invalid JSON: {cause}")));
     };
     let has = |key| fields.get(key).is_some();
@@ -158,12 +161,20 @@ fn otlp_json(fields: &Fields, max_depth: usize) -> Result<Batch, String> {
         let Some(list) = fields.first_of(&keys) else { continue };
         let request = format!("{{\"{}\":{}}}", keys[0], list.raw());
         let batch = otlp::decode(signal, Encoding::Json, request.into(), max_depth);
-        let batch =
-            batch.map_err(|error| error.to_string().split(" at line ").next().unwrap_or_default().to_owned())?;
+        let batch = batch.map_err(|error| without_position(&error.to_string()))?;
         all.records.extend(batch.records);
-        all.rejections.add(batch.rejections.count, || batch.rejections.first_reason);
+        all.rejections.add(batch.rejections.count, || without_position(&batch.rejections.first_reason));
     }
     Ok(all)
+}
+
+fn cause(error: &serde_json::Error) -> String {
+    without_position(&otlp::cause(error))
+}
+
+/// The parser counts lines in the piece that it was given, not in the file.
+fn without_position(cause: &str) -> String {
+    cause.rsplit_once(" at line ").map_or(cause, |(cause, _)| cause).into()
 }
 
 /// The collector's file exporter writes each request after its length in four bytes.
