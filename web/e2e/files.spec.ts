@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Page } from "@playwright/test";
-import { graphNode, selectedSpan } from "./support/agents";
+import { graphNode, supportRun } from "./support/agents";
 import { expectAccessible } from "./support/checks";
 import { expect, test } from "./support/fixtures";
 import { exportRequest, spanId, Trace } from "./support/spans";
@@ -71,14 +71,25 @@ test("an exported page opens 10,000 spans from disk, with no server and no reque
   await expect(conversation).toContainText("onerror");
   await page.getByRole("tab", { name: "Breakdown" }).click();
   await expect(page.getByRole("row", { name: /look_up/ })).toContainText("9,997");
-  await page.getByRole("tab", { name: "Graph" }).click();
-  await expect(graphNode(page, /^Tool look_up, 9,997/)).toBeVisible();
-  await expectAccessible(page, "exported-graph");
-  await graphNode(page, /^Tool refund/).click();
-  await page.getByRole("dialog").getByRole("link", { name: "refund" }).click();
-  await expect(selectedSpan(page)).toContainText("refund");
   await expect(page.getByRole("button", { name: /^(Export|Stop|Retry)$/ })).toHaveCount(0);
   expect(await page.title()).toContain(HOSTILE);
+  expect(requests.filter((url) => !url.startsWith(pathToFileURL(file).href))).toEqual([]);
+});
+
+test("an exported page draws its graph, with evidence and no link out of the file", async ({ server, page, open }) => {
+  const trace = new Trace();
+  await server.send(supportRun(trace));
+  await open(`/runs/${trace.id}`);
+  const file = await exportAs(page, /^HTML page This/);
+  const requests = await openFile(page, file);
+  await server.stop();
+
+  await page.getByRole("tab", { name: "Graph" }).click();
+  await graphNode(page, "Model claude-haiku-4-5, 1 call, 1 completed").click();
+  await expectAccessible(page, "exported-graph");
+  await page.getByRole("button", { name: "writer calls claude-haiku-4-5" }).click();
+  await expect(page.getByRole("dialog", { name: "writer calls claude-haiku-4-5" })).toContainText("1 source record");
+  await expect(page.getByRole("dialog").getByRole("link")).toHaveCount(0);
   expect(requests.filter((url) => !url.startsWith(pathToFileURL(file).href))).toEqual([]);
 });
 

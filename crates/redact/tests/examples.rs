@@ -207,3 +207,11 @@ fn streams_prose_promptly() {
     assert_eq!(StreamRedactor::default().push(&built_in(), "Hello there, wor"), "Hello there,");
     assert_eq!(StreamRedactor::default().push(&built_in(), "こんにちは世界"), "こんにちは世界");
 }
+
+#[test]
+fn a_stream_that_is_cut_in_mid_line_errs_towards_masking() {
+    let (redactor, mut stream) = (Redactor::new(&Settings::default()).unwrap(), StreamRedactor::default());
+    let shown = ["db:  ", "password: word\n"].map(|chunk| stream.push(&redactor, chunk)).concat();
+    assert_eq!(redactor.redact("db:  password: word\n"), "db:  password: word\n");
+    assert_eq!(shown + &stream.finish(&redactor), "db:  password: [REDACTED:secret-value]\n");
+}
