@@ -46,6 +46,7 @@ test("an admin makes a token, sees it once, and revoking it signs its holder out
   await chooseSetting(page, "Tokens and projects");
   await page.getByRole("button", { name: "New token" }).click();
   await page.getByLabel("Name").fill("Wall screen");
+  await page.getByLabel("Projects, with commas").fill("default");
   await page.getByRole("radio", { name: "Viewer" }).check();
   await page.getByLabel("Can read payloads").uncheck();
   await checkWideAndNarrow(page, "new-token");
@@ -132,6 +133,16 @@ for (const stripsPrefix of [true, false]) {
         (await promisify(execFile)(BINARY, ["token", "list", "--json"], { env })).stdout,
       );
       expect(listed.items.map(({ name, role }) => [name, role])).toEqual([["Bo (bo@example.test)", "viewer"]]);
+
+      const transport = join(import.meta.dirname, "../../sdk/python/src/runtower/_transport.py");
+      const python = `import os, runpy, sys
+transport = runpy.run_path(sys.argv[1])["Transport"](os.environ["RUNTOWER_URL"], os.environ["RUNTOWER_TOKEN"], None)
+transport.export(b"")
+print(transport.control("PUT", "/leases/p", {}))`;
+      const sent = await promisify(execFile)("python3", ["-c", python, transport], {
+        env: { ...env, PATH: process.env.PATH },
+      });
+      expect(sent.stdout).toBe("{'commands': []}\n");
 
       await page.goto(server.signInLink);
       await chooseSetting(page, "Tokens and projects");

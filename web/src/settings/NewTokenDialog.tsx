@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactElement, useState } from "react";
+import { chosenProject } from "../api/chosen-project";
 import { postJson } from "../api/client";
 import type { CreatedToken, Role, Session } from "../api/schema.gen";
 import { Button, CheckButton } from "../ui/Button";
@@ -23,7 +24,7 @@ export function NewTokenDialog({ session, onClose }: { session: Session; onClose
   const [role, setRole] = useState<Role>("ingest");
   const [payloads, setPayloads] = useState(true);
   const [isEverywhere, setEverywhere] = useState(false);
-  const [projects, setProjects] = useState(session.projects[0] ?? "default");
+  const [projects, setProjects] = useState(chosenProject() ?? session.projects[0] ?? "default");
   const [days, setDays] = useState("90");
   const create = useMutation({
     // The secret must not outlive the dialog in a cache.

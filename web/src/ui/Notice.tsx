@@ -1,6 +1,6 @@
-import { type LucideIcon, TriangleAlert } from "lucide-react";
+import { LockKeyhole, type LucideIcon, TriangleAlert } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
-import { errorMessage } from "../api/client";
+import { ApiError, errorMessage } from "../api/client";
 import { Button } from "./Button";
 import "./notice.css";
 
@@ -24,6 +24,13 @@ export function Notice({ icon: Icon, role, actions, children }: NoticeProps): Re
 
 /** `what` starts the sentence, as in "The input". */
 export function LoadFailure(props: { what: string; error: unknown; onRetry: () => unknown }): ReactElement {
+  // Trying again cannot help.
+  if (props.error instanceof ApiError && props.error.status === 403)
+    return (
+      <Notice icon={LockKeyhole}>
+        {props.what} cannot be shown: {props.error.message}.
+      </Notice>
+    );
   return (
     <Notice icon={TriangleAlert} role="alert" actions={<Button onClick={() => props.onRetry()}>Try again</Button>}>
       {props.what} could not be loaded. {errorMessage(props.error)}
