@@ -1,4 +1,4 @@
-"""Awkward shapes of run, each at a tenth of its size and then whole, to show whether cost grows with the input alone."""
+"""Awkward shapes of run, each at a tenth of its size and then whole, to show whether cost grows with the input."""
 
 from __future__ import annotations
 
