@@ -239,6 +239,16 @@ impl Refusal {
         self.status == 415
     }
 
+    /// Whether the credential is unknown or has lapsed.
+    pub fn is_unauthenticated(&self) -> bool {
+        self.status == 401
+    }
+
+    /// An event for a project that the credential does not reach would hold up all that are spooled after it.
+    pub fn is_final_for_event(&self) -> bool {
+        self.is_final() || self.status == 403
+    }
+
     pub fn is_busy(&self) -> bool {
         matches!(self.status, 429 | 503)
     }

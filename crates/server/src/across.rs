@@ -45,7 +45,9 @@ pub fn view(app: &App, reader: &Reader, scope: &Scope, query: &AgentScope) -> Re
     let places = places(pipeline, scope, query, None)?;
     let agent = scope.agent().map(|agent| identify(pipeline, scope, agent, query)).transpose()?;
 
-    let last = places.iter().map(|place| place.last).max();
+    // One sender's bad clock must not squeeze all other work into a single bucket.
+    let tomorrow = Timestamp::now().plus(Duration::from_secs(86_400));
+    let last = places.iter().map(|place| place.last).filter(|last| *last < tomorrow).max();
     // With a start and no end, the range follows the clock. With neither, it is that of the work.
     let to = query.to.or(last.max(query.from.map(|_| Timestamp::now()))).unwrap_or_else(Timestamp::now);
     let from = query.from.or(places.iter().map(|place| place.first).min()).unwrap_or(to.minus(Duration::from_secs(60)));
@@ -76,7 +78,7 @@ pub fn steps(
     list: &StepQuery,
     limit: usize,
 ) -> Result<StepPage> {
-    let scope = Scope::new(list.agent.clone(), query);
+    let scope = Scope::new(list.agent.clone(), query).with_payloads(reader.grant.payloads);
     let after = list.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(str::parse).transpose();
     let filter =
         StepFilter { scope: &scope, query: list, after: after.map_err(|cause: &str| Failure::Invalid(cause.into()))? };
@@ -93,17 +95,13 @@ pub fn steps(
         if next_sheet.is_some_and(|sheet| next_run.is_none_or(|run| sheet < run)) {
             let places = unread.drain(unread.len().saturating_sub(SHEETS_PER_READ)..).map(|(_, place)| place);
             for (key, sheet) in read_sheets(pipeline, &places.collect::<Vec<_>>())? {
-                unfolded.extend(filter.rank_of_sheet(&key, &sheet).map(|rank| Reverse((rank, key))));
+                unfolded.extend(filter.rank_of_sheet(&key, &scope.shown(sheet)).map(|rank| Reverse((rank, key))));
             }
         } else if let Some(Reverse((_, key))) = next_run.and_then(|_| unfolded.pop()) {
             let slot = pipeline.slot(&key);
             let run = pipeline.folded(&slot)?;
             if run.observations() > 0 {
                 let steps = run.steps(&filter, limit + 1).into_iter();
-                // `name` also selects by destination, which would confirm a guess at one.
-                let steps = steps.filter(|(_, step)| {
-                    reader.grant.payloads || list.name.is_none() || step.destination.as_deref() != list.name.as_deref()
-                });
                 found.extend(
                     steps.map(|(key, step)| {
                         (key, reader.shown(step, |step| without_payloads::step(step, run.summary())))

@@ -141,6 +141,15 @@ fn check_secrets(settings: &Settings) -> Result<(), StartError> {
             "RUNTOWER_TOKEN and RUNTOWER_KEY need 8 or more ASCII characters and no spaces",
         ));
     }
+    if [&settings.admin_token, &settings.ingest_key]
+        .into_iter()
+        .flatten()
+        .any(|secret| secret.starts_with(crate::access::NAMED_PREFIX))
+    {
+        return Err(StartError::Setting(
+            "RUNTOWER_TOKEN or RUNTOWER_KEY holds a named token, which would become this server's own; unset it",
+        ));
+    }
     if settings.admin_token.is_some() && settings.admin_token == settings.ingest_key {
         return Err(StartError::Setting(
             "RUNTOWER_KEY must differ from RUNTOWER_TOKEN, or agents could approve themselves",

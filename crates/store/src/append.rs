@@ -34,7 +34,7 @@ pub enum Condition {
     None,
     /// The run has not been adopted.
     Unrouted,
-    /// It has no control record beyond this many observations.
+    /// It still has this many observations, and no control record beyond them.
     JudgedAt(u32),
 }
 
@@ -142,7 +142,7 @@ fn holds(append: &Append, heads: &mut Heads, routed: &HashSet<RunKey>) -> bool {
         && match append.condition {
             Condition::None => true,
             Condition::Unrouted => !routed.contains(&append.key),
-            Condition::JudgedAt(length) => head.controlled <= length,
+            Condition::JudgedAt(length) => (head.controlled..=head.observations).contains(&length),
         };
     own && adopted_by(append).all(|(key, length)| !routed.contains(&key) && heads.get(&key).observations == length)
 }

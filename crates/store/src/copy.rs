@@ -1,6 +1,6 @@
 //! Backup, restore and migration, which are all one copy of a store's rows as they stood at one moment.
 
-use std::path::Path;
+use std::{cell::Cell, path::Path};
 
 use crate::{
     DATABASE_FILE, Error, FORMAT_VERSION, Location, ObjectStore, Result, Store,
@@ -13,9 +13,9 @@ use crate::{
     },
 };
 
-/// `runs` comes last and in one transaction, so that a copy which broke off holds no run and can be made again.
-const TABLES: [&str; 9] =
-    ["sealed_blocks", "fresh_blocks", "run_index", "run_summaries", "sheets", "routes", "anchors", "entries", "runs"];
+/// All but `sealed_blocks`, whose data may be elsewhere.
+const TABLES: [&str; 8] =
+    ["runs", "fresh_blocks", "run_index", "run_summaries", "sheets", "routes", "anchors", "entries"];
 const BATCH_BYTES: usize = 8 << 20;
 
 /// It is told how many rows are done, and how many there are.
@@ -67,59 +67,68 @@ fn with_file<T>(file: &Path, objects: Option<&ObjectStore>, read: impl FnOnce(&S
     }
 }
 
+/// One transaction, which keeps every server's appends out, so that the copy is whole or absent and is never mixed.
 fn copy(from: &Store, to: &Store, progress: Progress) -> Result<u64> {
-    let count = |sql: &dyn Connection, table| -> Result<u64> {
-        Ok(sql.first(&format!("SELECT count(*) FROM {table}"), vec![], |row| row.int(0))?.unwrap_or(0))
-    };
-    to.database.write(Durability::Synced, |sql| {
-        if count(sql, "runs")? > 0 {
+    to.database.write(Durability::Synced, |target| {
+        let [before, after] = to.database.dialect.around_copy;
+        target.script(before)?;
+        if count(target, "runs")? > 0 {
             return Err(Error::Setting("the store to copy into already has runs; give an empty one".into()));
         }
-        sql.execute(&crate::objects::discard_where("1 = 1"), vec![crate::objects::due().into()])?;
-        TABLES
-            .iter()
-            .filter(|table| **table != "entries")
-            .try_for_each(|table| sql.script(&format!("DELETE FROM {table}")))
-    })?;
-    from.database.read(|source| {
-        let (total, mut done) = (TABLES.iter().map(|table| count(source, table)).sum::<Result<u64>>()?, 0);
-        let mut count_row = || {
-            done += 1;
-            progress(done, total);
-        };
-        let mut blocks = Batch::new(|blocks: &mut Vec<SealedBlock>| {
-            to.upload(blocks)?;
-            to.database.write(Durability::Relaxed, |sql| to.insert_sealed(sql, blocks))
-        });
-        source.each("SELECT * FROM sealed_blocks", vec![], |row| {
-            let data = match row.text(7)? {
-                Some(object) => Objects::needed(from.objects.as_ref())?.get(&object)?,
-                None => row.bytes(6)?.into_owned(),
+        target.script("DELETE FROM routes; DELETE FROM anchors")?;
+        let runs = from.database.read(|source| {
+            let total =
+                TABLES.iter().chain(&["sealed_blocks"]).map(|table| count(source, table)).sum::<Result<u64>>()?;
+            let done = Cell::new(0);
+            let count_row = || {
+                done.update(|done| done + 1);
+                progress(done.get(), total);
             };
-            count_row();
-            blocks.add(data.len(), SealedBlock::read(row, data)?)
+            copy_blocks((from, source), (to, target), &count_row)?;
+            TABLES.iter().try_for_each(|table| copy_rows(table, source, target, &count_row))?;
+            count(source, "runs")
         })?;
-        blocks.flush()?;
-        for table in &TABLES[1..] {
-            let durability = if *table == "runs" { Durability::Synced } else { Durability::Relaxed };
-            to.database.write(durability, |sql| {
-                let mut rows = Batch::new(|rows: &mut Vec<Vec<Value>>| {
-                    let places: Vec<_> = (1..=rows[0].len()).map(|place| format!("?{place}")).collect();
-                    sql.execute_all(
-                        &format!("INSERT INTO {table} VALUES ({}) ON CONFLICT DO NOTHING", places.join(", ")),
-                        rows,
-                    )
-                });
-                source.each(&format!("SELECT * FROM {table}"), vec![], |row| {
-                    count_row();
-                    let (bytes, values) = owned(row)?;
-                    rows.add(bytes, values)
-                })?;
-                rows.flush().and_then(|()| sql.script(to.database.dialect.after_copy))
-            })?;
-        }
-        count(source, "runs")
+        target.script(after).map(|()| runs)
     })
+}
+
+fn copy_blocks(
+    (from, source): (&Store, &dyn Connection),
+    (to, target): (&Store, &dyn Connection),
+    count_row: &dyn Fn(),
+) -> Result<()> {
+    let mut blocks = Batch::new(|blocks: &mut Vec<SealedBlock>| {
+        to.upload(blocks, Some(target))?;
+        to.insert_sealed(target, blocks)
+    });
+    source.each("SELECT * FROM sealed_blocks", vec![], |row| {
+        let data = match row.text(7)? {
+            Some(object) => Objects::needed(from.objects.as_ref())?.get(&object)?,
+            None => row.bytes(6)?.into_owned(),
+        };
+        count_row();
+        blocks.add(data.len(), SealedBlock::read(row, data)?)
+    })?;
+    blocks.flush()
+}
+
+fn copy_rows(table: &str, source: &dyn Connection, target: &dyn Connection, count_row: &dyn Fn()) -> Result<()> {
+    // An empty store may have tokens of its own, which stay.
+    let on_conflict = if table == "entries" { "ON CONFLICT DO NOTHING" } else { "" };
+    let mut rows = Batch::new(|rows: &mut Vec<Vec<Value>>| {
+        let places: Vec<_> = (1..=rows[0].len()).map(|place| format!("?{place}")).collect();
+        target.execute_all(&format!("INSERT INTO {table} VALUES ({}) {on_conflict}", places.join(", ")), rows)
+    });
+    source.each(&format!("SELECT * FROM {table}"), vec![], |row| {
+        count_row();
+        let (bytes, values) = owned(row)?;
+        rows.add(bytes, values)
+    })?;
+    rows.flush()
+}
+
+fn count(sql: &dyn Connection, table: &str) -> Result<u64> {
+    Ok(sql.first(&format!("SELECT count(*) FROM {table}"), vec![], |row| row.int(0))?.unwrap_or(0))
 }
 
 fn owned(row: &dyn Row) -> Result<(usize, Vec<Value<'static>>)> {

@@ -72,7 +72,13 @@ impl Store {
         summaries.sort_unstable_by_key(|summary| summary.number);
         let numbers: Vec<i64> = summaries.iter().map(|summary| summary.number).collect();
         let upsert = |table: &str, columns: &[&str]| {
-            let places: Vec<_> = (1..=columns.len() + 1).map(|place| format!("?{place}")).collect();
+            let place = |(column, place): (&&str, usize)| match *column {
+                "received" => format!(
+                    "(SELECT CASE WHEN created > ?{place} THEN created ELSE ?{place} END FROM runs WHERE number = ?1)"
+                ),
+                _ => format!("?{place}"),
+            };
+            let places: Vec<_> = ["run"].iter().chain(columns).zip(1..).map(place).collect();
             let changes: Vec<_> = columns.iter().map(|column| format!("{column} = excluded.{column}")).collect();
             let guard =
                 if replace { String::new() } else { format!("WHERE excluded.observations >= {table}.observations") };
@@ -132,11 +138,11 @@ impl Store {
         Ok(stale)
     }
 
-    /// Of the runs with fresh blocks, those that are behind, each with how much of it is listed. It is quick.
+    /// Of the runs that were written to lately, those that are behind, each with how much of it is listed. It is quick.
     pub fn lagging_runs(&self, epoch: u32) -> Result<Vec<(RunKey, Option<i64>)>> {
         let query = format!(
             "SELECT id, runs.project, observations FROM runs LEFT JOIN run_index ON run = number
-             WHERE number IN (SELECT run FROM fresh_blocks) AND {IS_BEHIND}"
+             WHERE number IN (SELECT run FROM fresh_blocks UNION SELECT run FROM run_index WHERE epoch < 0) AND {IS_BEHIND}"
         );
         self.database.glance(|sql| sql.all(&query, values![epoch], |row| Ok((row.run_key()?, row.optional_int(2)?))))
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use foldhash::HashMap;
-use runtower_model::{Origin, RunKey};
+use runtower_model::{Origin, RunKey, Timestamp};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::{
@@ -94,10 +94,11 @@ impl Heads {
         if unknown.is_empty() {
             return Ok(());
         }
+        let now = Timestamp::now();
         let numbers = sql.first_of_each(
-            "INSERT INTO runs (id, project) VALUES (?1, ?2)
+            "INSERT INTO runs (id, project, created) VALUES (?1, ?2, ?3)
              ON CONFLICT (id, project) DO UPDATE SET generation = runs.generation RETURNING number",
-            &unknown.iter().map(|key| values![key.id, &key.project]).collect::<Vec<_>>(),
+            &unknown.iter().map(|key| values![key.id, &key.project, now]).collect::<Vec<_>>(),
             |row| row.int(0),
         )?;
         let numbers: Vec<i64> = numbers.into_iter().collect::<Option<_>>().ok_or(Error::Damaged)?;

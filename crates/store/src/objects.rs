@@ -116,8 +116,8 @@ impl Store {
         if is_used { Objects::needed(None).map(drop) } else { Ok(()) }
     }
 
-    /// Moves the blocks of pieces to the object store, if there is one.
-    pub(crate) fn upload(&self, blocks: &mut [SealedBlock]) -> Result<()> {
+    /// Moves the blocks of pieces to the object store, if there is one. A caller in a transaction gives it.
+    pub(crate) fn upload(&self, blocks: &mut [SealedBlock], within: Option<&dyn Connection>) -> Result<()> {
         let Some(objects) = &self.objects else { return Ok(()) };
         let (random, due) = (std::hash::RandomState::new(), Timestamp::now().plus(UPLOAD_TIME));
         let mut uploads = Vec::new();
@@ -126,17 +126,19 @@ impl Store {
             uploads.push((&**key, &*block.data));
         }
         let rows: Vec<_> = uploads.iter().map(|(key, _)| values![*key, due]).collect();
-        self.database.write(Durability::Synced, |sql| sql.execute_all("INSERT INTO garbage VALUES (?1, ?2)", &rows))?;
+        let list = |sql: &dyn Connection| sql.execute_all("INSERT INTO garbage VALUES (?1, ?2)", &rows);
+        within.map_or_else(|| self.database.write(Durability::Synced, list), list)?;
         in_parallel(&uploads, |(key, data)| objects.put(key, data))
     }
 
-    /// Deletes some unused objects, and says whether more are due. `at_once` does not wait for slow readers.
+    /// Deletes some unused objects, and says whether more are due. `at_once` waits for no slow reader or upload.
     pub fn collect_garbage(&self, at_once: bool) -> Result<bool> {
         let Some(objects) = &self.objects else { return Ok(false) };
-        let (query, due) =
-            ("SELECT object FROM garbage WHERE due <= ?1 LIMIT ?2", if at_once { due() } else { Timestamp::now() });
+        // Once claimed, an upload can no longer become a block's.
+        let claim = "UPDATE garbage SET due = 0 WHERE object IN (SELECT object FROM garbage WHERE due <= ?1 LIMIT ?2) RETURNING object";
+        let due = if at_once { Timestamp(u64::MAX) } else { Timestamp::now() };
         let read = |row: &dyn Row| Ok(row.text(0)?.unwrap_or_default().into_owned());
-        let keys = self.database.glance(|sql| sql.all(query, values![due, GARBAGE_STEP], read))?;
+        let keys = self.database.write(Durability::Synced, |sql| sql.all(claim, values![due, GARBAGE_STEP], read))?;
         in_parallel(&keys, |key| objects.delete(key))?;
         let rows: Vec<_> = keys.iter().map(|key| values![&**key]).collect();
         self.database
@@ -159,9 +161,10 @@ pub(crate) fn discard_where(condition: &str) -> String {
 
 pub(crate) fn keep(sql: &dyn Connection, blocks: &[SealedBlock]) -> Result<()> {
     let keys: Vec<_> = blocks.iter().filter_map(|block| Some(values![block.object.as_deref()?])).collect();
-    let listed = sql.first_of_each("DELETE FROM garbage WHERE object = ?1 RETURNING due", &keys, |_| Ok(()))?;
+    let listed =
+        sql.first_of_each("DELETE FROM garbage WHERE object = ?1 AND due > 0 RETURNING due", &keys, |_| Ok(()))?;
     if listed.contains(&None) {
-        Err(Error::Objects("an upload took so long that it was discarded".into()))
+        Err(Error::Objects("an upload was discarded before its block was stored".into()))
     } else {
         Ok(())
     }

@@ -7,18 +7,18 @@ use runtower_model::{Project, RunKey, Timestamp};
 use crate::{
     Result, Store,
     database::Durability,
-    objects,
+    objects, routes,
     sql::{Conditions, Connection, Value, values},
 };
 
 /// A run that has not ended counts as live for this long after it was last heard from.
 const LIVE_FOR: Duration = Duration::from_secs(3_600);
 
-/// About what a small run takes beside its blocks.
-const DERIVED_BYTES: u64 = 3_000;
+/// About what a run's other rows take.
+const ROW_BYTES: u64 = 2_000;
 
 /// Nothing but what has been derived, whole, and is not live.
-const MAY_EXPIRE: &str = "received > 0 AND approvals = 0 AND (status != 'running' OR received < ?)
+const MAY_EXPIRE: &str = "epoch >= 0 AND received > 0 AND approvals = 0 AND (status != 'running' OR received < ?)
     AND NOT EXISTS (SELECT 1 FROM fresh_blocks WHERE fresh_blocks.run = run_index.run)";
 
 #[derive(Debug, Clone, Default)]
@@ -50,11 +50,11 @@ impl Store {
         let Conditions { sql: condition, values } = may_expire(before);
         let query = format!(
             "SELECT id, project, (SELECT CAST(coalesce(sum(length(data) + object_bytes), 0) AS BIGINT) FROM sealed_blocks WHERE run = number)
+                                 + coalesce((SELECT length(data) FROM sheets WHERE run = number), 0)
              FROM (SELECT run AS oldest, received FROM run_index WHERE {condition} ORDER BY received LIMIT {most}) AS page
              JOIN runs ON number = oldest ORDER BY received"
         );
-        self.database
-            .glance(|sql| sql.all(&query, values, |row| Ok((row.run_key()?, row.int::<u64>(2)? + DERIVED_BYTES))))
+        self.database.glance(|sql| sql.all(&query, values, |row| Ok((row.run_key()?, row.int::<u64>(2)? + ROW_BYTES))))
     }
 
     /// With `if_quiet_since`, it spares those that have come to life since they were chosen. Returns those deleted.
@@ -75,8 +75,7 @@ impl Store {
                 keys.iter().filter(|key| numbers.contains(&heads.get(key).run)).cloned().collect();
             self.remove_runs(sql, &numbers)?;
             sql.execute("DELETE FROM anchors WHERE run IN (SELECT value FROM json_each(?1))", values![&numbers[..]])?;
-            let routes: Vec<_> = deleted.iter().map(|key| values![key.id, &key.project]).collect();
-            sql.execute_all("DELETE FROM routes WHERE run = ?1 AND project = ?2", &routes)?;
+            routes::remove_into(sql, deleted.clone())?;
             Ok(deleted)
         });
         keys.iter().for_each(|key| heads.forget(key));

@@ -30,7 +30,7 @@ impl Store {
         for attempt in 0..ATTEMPTS {
             let held = (attempt >= FREE_ATTEMPTS).then(|| self.heads.lock());
             let mut runs = left.iter().map(|key| self.rewritten(key, rules, &redact)).collect::<Result<Vec<_>>>()?;
-            runs.iter_mut().try_for_each(|run| self.upload(&mut run.blocks))?;
+            runs.iter_mut().try_for_each(|run| self.upload(&mut run.blocks, None))?;
 
             let mut heads = held.unwrap_or_else(|| self.heads.lock());
             let overtaken = self.database.write(Durability::Synced, |sql| {

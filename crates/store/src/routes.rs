@@ -51,3 +51,15 @@ pub(crate) fn among<'a>(sql: &dyn Connection, keys: impl Iterator<Item = &'a Run
 pub(crate) fn add(sql: &dyn Connection, adopted: &RunKey, to: RunId) -> Result<()> {
     sql.execute("INSERT INTO routes VALUES (?1, ?2, ?3)", values![adopted.id, &adopted.project, to])
 }
+
+/// Removes every route that ends at one of these runs.
+pub(crate) fn remove_into(sql: &dyn Connection, mut ends: Vec<RunKey>) -> Result<()> {
+    while !ends.is_empty() {
+        let (keys, mut before): (Vec<_>, _) =
+            (ends.iter().map(|key| values![key.id, &key.project]).collect(), Vec::new());
+        let statement = "DELETE FROM routes WHERE run = ?1 AND project = ?2 RETURNING id, project";
+        sql.run(statement, &keys, &mut |_, row| row.run_key().map(|key| before.push(key)))?;
+        ends = before;
+    }
+    Ok(())
+}

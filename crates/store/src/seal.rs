@@ -77,7 +77,7 @@ impl Store {
             Ok(())
         })?;
         let mut blocks = packer.finish()?;
-        self.upload(&mut blocks)?;
+        self.upload(&mut blocks, None)?;
         let skipped = self.database.write(Durability::Synced, |sql| self.swap(sql, &ranges, blocks))?;
 
         let mut unsealed = self.unsealed.lock();

@@ -19,7 +19,7 @@ export interface RequestOptions {
   /** Sent as it is, in place of `body`. */
   readonly file?: Blob;
   /** Where what is sent belongs. */
-  readonly project?: string;
+  readonly project?: string | undefined;
   readonly keepalive?: boolean;
 }
 

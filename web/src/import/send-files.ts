@@ -1,3 +1,4 @@
+import { chosenProject } from "../api/chosen-project";
 import { ApiError, errorMessage, request } from "../api/client";
 import type { ImportReceipt } from "../api/schema.gen";
 import { navigate, runHref } from "../app/router";
@@ -20,7 +21,7 @@ export const importState = new Store<ImportState>({ phase: "idle" });
 
 /** The server reads every format. One run that came in whole is opened; anything else is reported. */
 export async function sendFiles(files: readonly File[]): Promise<void> {
-  const project = new URLSearchParams(location.search).get("projectId") ?? "default";
+  const project = new URLSearchParams(location.search).get("projectId") ?? chosenProject() ?? undefined;
   const runs = new Set<string>();
   const problems: string[] = [];
   let imported = 0;

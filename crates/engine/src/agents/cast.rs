@@ -107,7 +107,11 @@ const MOST_HAND_OFF_CANDIDATES: usize = 64;
 
 fn named_agent(name: &Name, facts: &Facts) -> Agent {
     let identity = facts.identity.as_deref().cloned().unwrap_or_default();
-    let id = identity.reported_id.unwrap_or_else(|| derived_id("agent", identity.service.as_ref(), name));
+    // A browser takes these two for steps of a path.
+    let id = identity
+        .reported_id
+        .filter(|id| !matches!(&**id, "." | ".."))
+        .unwrap_or_else(|| derived_id("agent", identity.service.as_ref(), name));
     Agent { id, name: name.clone(), kind: "agent".into(), service: identity.service }
 }
 

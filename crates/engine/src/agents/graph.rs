@@ -101,7 +101,7 @@ pub fn group(work: &Work) -> Option<(GraphNodeKind, Name, String)> {
     }
 }
 
-fn is_root_path(target: &str) -> bool {
+pub fn is_root_path(target: &str) -> bool {
     target == "/root" || target.starts_with("/root/")
 }
 

@@ -10,6 +10,7 @@ pub struct Scope {
     pub(super) agent: Option<String>,
     pub(super) with_descendants: bool,
     pub(super) range_ns: Range<u64>,
+    has_payloads: bool,
     connectors: Vec<String>,
     lifecycles: Vec<String>,
     executions: Vec<String>,
@@ -36,10 +37,20 @@ impl Scope {
             agent: agent.filter(|agent| !agent.is_empty()),
             with_descendants: query.descendants.unwrap_or(true),
             range_ns: query.from.map_or(0, |from| from.0)..query.to.map_or(u64::MAX, |to| to.0),
+            has_payloads: true,
             connectors: list(&query.connector),
             lifecycles: list(&query.lifecycle),
             executions: list(&query.execution),
         }
+    }
+
+    pub fn with_payloads(self, has_payloads: bool) -> Self {
+        Self { has_payloads, ..self }
+    }
+
+    /// As much of it as the reader may see.
+    pub fn shown(&self, sheet: Sheet) -> Sheet {
+        if self.has_payloads { sheet } else { sheet.without_arguments() }
     }
 
     pub fn agent(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ use runtower_sources::connectors;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::graph::is_root_path;
 use crate::figures::Spend;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -142,6 +143,16 @@ impl Sheet {
             execution.phase_since_ns = execution.last_ns.wrapping_sub(execution.phase_since_ns);
         }
         Some(sheet)
+    }
+
+    /// For a reader without payloads: whom a message is for and where a call goes are cut from its arguments.
+    pub fn without_arguments(mut self) -> Self {
+        for work in &mut self.works {
+            work.destination = None;
+            work.target =
+                work.target.as_deref().map(|target| if is_root_path(target) { "/root" } else { "others" }.into());
+        }
+        self
     }
 
     /// When its first and last records were, or `None` if no agent worked in the run.

@@ -131,6 +131,7 @@ impl Run {
     /// The run's first `most` steps after the filter's cursor.
     pub fn steps(&self, filter: &StepFilter, most: usize) -> Vec<(StepKey, Step)> {
         let (sheet, drafts) = self.drafts();
+        let sheet = filter.scope.shown(sheet);
         let is_wanted = filter.wanted_in(self.key(), &sheet);
         let flip = |value: u128| if filter.order() == StepOrder::Newest { !value } else { value };
         let mut picks = Vec::new();

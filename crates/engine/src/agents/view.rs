@@ -23,6 +23,8 @@ use super::{
     tables::{Row, Table},
 };
 
+use crate::Run;
+
 const LISTED: usize = 50;
 
 pub struct Viewer<'a> {
@@ -75,7 +77,8 @@ struct Latest<T> {
 }
 
 /// The graph of all agents in one run.
-pub fn graph_of(key: &RunKey, sheet: &Sheet) -> LifecycleGraph {
+pub fn graph_of(run: &Run, has_payloads: bool) -> LifecycleGraph {
+    let (key, sheet) = (run.key(), &if has_payloads { run.sheet() } else { run.sheet().without_arguments() });
     let (scope, mut numbers, mut graph) =
         (Scope::new(None, &AgentScope::default()), Numbers::default(), Graph::default());
     let ((agents, works), standings) = (numbers.of(sheet), scope.standings(key, sheet));
@@ -108,7 +111,7 @@ impl<'a> Viewer<'a> {
     }
 
     pub fn add(&mut self, key: RunKey, sheet: Sheet) {
-        let standings = self.scope.standings(&key, &sheet);
+        let (standings, sheet) = (self.scope.standings(&key, &sheet), self.scope.shown(sheet));
         if !standings.iter().any(|standing| standing.is_in_graph) {
             return;
         }

@@ -43,7 +43,7 @@ pub fn deliver(data_dir: &Path, client: &Client) -> Result<()> {
         let Some(_turn) = take_turn(data_dir)? else { break };
         while has_work(data_dir) {
             spool.drain(|event| match event.post(client, None, REQUEST_TIMEOUT) {
-                Err(error) if !Refusal::of(&error).is_some_and(Refusal::is_final) => Err(error),
+                Err(error) if !Refusal::of(&error).is_some_and(Refusal::is_final_for_event) => Err(error),
                 _ => Ok(()),
             })?;
             following.send_new_rows(client)?;

@@ -113,9 +113,12 @@ impl Setup {
     fn answer_alone(self, hook: &Hook, event: Event, failure: &anyhow::Error) -> Result<()> {
         let decision = PolicyFile::in_folder(&self.data_dir).in_force().decide(hook, false);
         terminal::print_json(&hook.answer(&policy::verdict(&decision)))?;
-        if Refusal::of(failure).is_some_and(Refusal::is_final) {
+        if Refusal::of(failure).is_some_and(Refusal::is_final_for_event) {
             terminal::warn(&format!("the server refused this event: {failure}"));
             return Ok(());
+        }
+        if Refusal::of(failure).is_some_and(Refusal::is_unauthenticated) {
+            terminal::warn(&format!("the server's rules and approvals are not in force: {failure}"));
         }
         let spooled = self.redaction.and_then(|settings| {
             Spool::in_folder(&self.data_dir).append(&event.answered(decision, &Redactor::new(&settings)?))

@@ -130,6 +130,7 @@ fn send_trace(server: &Server) {
     let spans = [
         Span::agent(1, 0, "shopper").with(texts.clone()).running(),
         Span::model(2, 1, "m").with(texts),
+        Span::tool(9, 1, "send_message", &json!({"to": CONTENT}).to_string()),
         Span::tool(3, 1, "fetch", &arguments).with(json!({"note": CONTENT})).failed(CONTENT),
     ];
     send(server, "/v1/traces", request_of(spans));

@@ -13,7 +13,7 @@ pub use links::{Links, keep_sharing_link};
 use ring::digest::{SHA256, digest};
 use runtower_model::api::{Grant, Role};
 use subtle::ConstantTimeEq;
-pub use tokens::Tokens;
+pub use tokens::{PREFIX as NAMED_PREFIX, Tokens};
 
 use crate::{
     App, DataFolder, Secret, Settings,

@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 use runtower_model::{
     Timestamp,
-    api::{CreatedToken, Grant, Token},
+    api::{CreatedToken, Grant, Role, Token},
 };
 use runtower_store::Store;
 use tokio::{
@@ -38,12 +38,14 @@ type Lookup = Arc<OnceCell<Option<Token>>>;
 pub struct Tokens {
     pipeline: Arc<Pipeline>,
     remembered: Mutex<HashMap<String, (Instant, Lookup)>>,
+    /// The ingest tokens as last read. While the database is away, a hook must still get the policy's answer.
+    senders: Mutex<HashMap<String, Token>>,
     changed: watch::Sender<()>,
 }
 
 impl Tokens {
     pub fn new(pipeline: Arc<Pipeline>) -> Self {
-        Self { pipeline, remembered: Mutex::default(), changed: watch::Sender::default() }
+        Self { pipeline, remembered: Mutex::default(), senders: Mutex::default(), changed: watch::Sender::default() }
     }
 
     pub async fn create(
@@ -94,6 +96,7 @@ impl Tokens {
     /// Has every request and open stream ask the store again.
     pub fn forget(&self) {
         self.remembered.lock().clear();
+        self.senders.lock().clear();
         self.changed.send_replace(());
     }
 
@@ -105,8 +108,17 @@ impl Tokens {
         };
         // The caller may be anyone, so the cause is only in the log.
         let unknown = |_| Failure::Unavailable("the token cannot be checked, as the database does not answer".into());
-        let token = lookup.get_or_try_init(read).await.map_err(unknown)?;
-        Ok(token.clone().filter(|token| token.expires_at.is_none_or(|end| end > Timestamp::now())))
+        let token = match lookup.get_or_try_init(read).await {
+            Ok(token) => {
+                match token.as_ref().filter(|token| token.grant.role == Role::Ingest) {
+                    Some(sender) => self.senders.lock().insert(key.into(), sender.clone()),
+                    None => self.senders.lock().remove(key),
+                };
+                token.clone()
+            }
+            Err(failure) => Some(self.senders.lock().get(key).cloned().ok_or_else(|| unknown(failure))?),
+        };
+        Ok(token.filter(|token| token.expires_at.is_none_or(|end| end > Timestamp::now())))
     }
 
     pub(super) async fn lapsed(&self, key: &str) -> Failure {

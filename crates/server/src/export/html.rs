@@ -44,7 +44,7 @@ pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> i
     run.add("", &snapshot)?;
     run.add("/insights", &export.insights(pipeline)?)?;
     run.add("/critical-path", &analysis.critical_path(spans.iter().copied()))?;
-    run.add("/graph", &pipeline.existing(slot).map(|run| graph_of(run.key(), &run.sheet()))?)?;
+    run.add("/graph", &pipeline.existing(slot).map(|run| graph_of(&run, export.has_payloads))?)?;
     run.write("run", output)?;
     if export.has_payloads {
         write_conversation(export, pipeline, output)?;

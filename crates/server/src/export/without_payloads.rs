@@ -73,13 +73,13 @@ pub fn facets(facets: &mut RunFacets) {
 
 pub fn agent_view(view: &mut AgentView) {
     view.runs.iter_mut().for_each(|scoped| run(&mut scoped.run));
-    (view.destinations, view.spend_by_folder) = Default::default();
+    view.spend_by_folder.clear();
 }
 
 pub fn step(step: &mut Step, of: &AgentRun) {
     let mut summary = of.clone();
     run(&mut summary);
-    (step.run_name, step.destination) = (summary.workflow_name, None);
+    step.run_name = summary.workflow_name;
     step.followed_by.iter_mut().flatten().chain([&mut step.line]).for_each(|line| line.summary = None);
     step.approval.iter_mut().map(Arc::make_mut).for_each(approval);
     step.decision.iter_mut().for_each(|decision| decision.reason = None);

@@ -171,7 +171,8 @@ impl Pipeline {
                 format!("run {id} is full at {limit} (the max-spans-per-run setting)")
             });
             if kept > 0 && self.write(vec![append], Some(admission.clone())).await?.is_overtaken {
-                return Ok(None);
+                // The rest is stored, so only the sender may repeat the batch.
+                return Err(overtaken());
             }
         }
         Ok(Some(rejections))

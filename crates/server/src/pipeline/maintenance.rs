@@ -113,7 +113,12 @@ impl Pipeline {
             deleted += self.delete_oldest(Timestamp::now().minus(age), u64::MAX)?;
         }
         if let Some(most) = retention.bytes {
-            deleted += self.delete_oldest(Timestamp::now(), self.store.used_bytes()?.saturating_sub(most))?;
+            // A run's share of the store is only estimated, so half the excess goes before it is measured again.
+            while let count @ 1.. =
+                self.delete_oldest(Timestamp::now(), self.store.used_bytes()?.saturating_sub(most).div_ceil(2))?
+            {
+                deleted += count;
+            }
         }
         Ok(deleted)
     }

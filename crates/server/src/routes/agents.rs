@@ -74,7 +74,8 @@ pub async fn agent_steps(
 
 #[utoipa::path(get, path = "/api/v1/agent-runs/{run}/graph", params(RunPath, InProject), responses((status = OK, body = LifecycleGraph)))]
 pub async fn run_graph(app: State, run: OpenRun) -> Result<Json<LifecycleGraph>> {
-    app.pipeline.read(&run.slot, |run| Ok(graph_of(run.key(), &run.sheet()))).await.map(Json)
+    let has_payloads = run.reader.grant.payloads;
+    app.pipeline.read(&run.slot, move |run| Ok(graph_of(run, has_payloads))).await.map(Json)
 }
 
 #[utoipa::path(
@@ -100,6 +101,6 @@ pub async fn run_record(
 
 async fn view(app: State, reader: Reader, agent: Option<String>, query: AgentScope) -> Result<Json<AgentView>> {
     let query = AgentScope { visible: reader.visible(), ..query };
-    let (shared, scope) = (app.0.clone(), Scope::new(agent, &query));
+    let (shared, scope) = (app.0.clone(), Scope::new(agent, &query).with_payloads(reader.grant.payloads));
     app.pipeline.blocking(move |_| across::view(&shared, &reader, &scope, &query)).await.map(Json)
 }

@@ -27,7 +27,11 @@ use crate::{
 struct Lines(JobProgress);
 
 #[utoipa::path(delete, path = "/api/v1/agent-runs/{run}", params(RunPath, InProject), responses((status = NO_CONTENT)))]
-pub async fn delete_run(app: State, _: Admin, run: OpenRun) -> Result<StatusCode> {
+pub async fn delete_run(app: State, _: Admin, run: OpenRun, Path(asked): Path<RunPath>) -> Result<StatusCode> {
+    let whole = run.slot.key.id;
+    if whole != asked.run {
+        return Err(Failure::Invalid(format!("this work is now part of run {whole}, which can only be deleted whole")));
+    }
     let delete = app.pipeline.blocking(move |pipeline| {
         pipeline.delete(std::slice::from_ref(&run.slot.key), None)?;
         pipeline.give_space_back()

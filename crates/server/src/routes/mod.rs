@@ -130,7 +130,7 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
-struct RunPath {
+pub struct RunPath {
     run: RunId,
 }
 

@@ -54,6 +54,9 @@ pub async fn create_token(
     if !((1..=64).contains(&name.chars().count()) && name.chars().all(is_allowed)) {
         return Err(Failure::Invalid("a token's name is 1 to 64 letters, digits, spaces, '-', '_' or '.'".into()));
     }
+    if name.eq_ignore_ascii_case("admin") {
+        return Err(Failure::Invalid(format!("{name} is what the server's own token is called; choose another name")));
+    }
     let grant =
         Grant::new(asked.role, asked.payloads, asked.projects).map_err(|cause| Failure::Invalid(cause.into()))?;
     if !admin.grant.reaches_all_of(&grant) {

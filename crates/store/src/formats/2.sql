@@ -5,6 +5,9 @@ ALTER TABLE runs ADD COLUMN generation INTEGER NOT NULL DEFAULT 0;
 -- The length of the log after its newest control record. A command that was judged before that is judged again.
 ALTER TABLE runs ADD COLUMN controlled INTEGER NOT NULL DEFAULT 0;
 
+-- When it came to this store. An imported run keeps its times of receipt, and must not expire at once.
+ALTER TABLE runs ADD COLUMN created INTEGER NOT NULL DEFAULT 0;
+
 -- With an object store, a block of pieces is there under this key, and its `data` is empty.
 ALTER TABLE sealed_blocks ADD COLUMN object TEXT;
 ALTER TABLE sealed_blocks ADD COLUMN object_bytes INTEGER NOT NULL DEFAULT 0;

@@ -12,3 +12,4 @@ ALTER TABLE sheets SET (toast_tuple_target = 8160);
 CREATE INDEX IF NOT EXISTS anchors_by_run ON anchors (run);
 CREATE INDEX IF NOT EXISTS run_index_by_receipt ON run_index (received);
 CREATE INDEX IF NOT EXISTS runs_by_project ON runs (project);
+CREATE INDEX IF NOT EXISTS run_index_behind ON run_index (run) WHERE epoch < 0;

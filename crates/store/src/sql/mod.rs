@@ -59,8 +59,8 @@ pub struct Dialect {
     pub keep_rows: &'static str,
     pub take_free_rows: &'static str,
     pub used_bytes: &'static str,
-    /// Run after rows were inserted with their own numbers.
-    pub after_copy: &'static str,
+    /// What keeps other writers out of a copy's transaction, and what follows rows that came with their own numbers.
+    pub around_copy: [&'static str; 2],
 }
 
 impl dyn Connection + '_ {

@@ -1,6 +1,6 @@
 //! The database that replicas share. Its sockets are driven by a thread of their own, so callers simply block.
 
-use std::{cell::RefCell, error::Error as _, pin::pin, sync::Arc, time::Duration};
+use std::{cell::RefCell, error::Error as _, net::IpAddr, pin::pin, sync::Arc, time::Duration};
 
 use bytes::BytesMut;
 use foldhash::HashMap;
@@ -24,6 +24,7 @@ use crate::{Error, FORMAT_VERSION, Listener, Result, database::missing_formats};
 /// How many statements are sent before the first is answered.
 const PIPELINE_DEPTH: usize = 128;
 const CACHED_STATEMENTS: usize = 128;
+const PURGE_ATTEMPTS: usize = 40;
 const WAITING_ANNOUNCEMENTS: usize = 4_096;
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(10);
 const RECONNECT_EVERY: Duration = Duration::from_millis(250);
@@ -60,13 +61,15 @@ impl Postgres {
             |name| url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value);
 
         let is_local = |host: &Host| match host {
-            Host::Tcp(name) => name == "localhost" || name.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback()),
+            Host::Tcp(name) => name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()),
             #[cfg(unix)]
             Host::Unix(_) => true,
         };
         let is_plain = match setting("sslmode").as_deref() {
             Some("disable") => true,
-            None | Some("allow" | "prefer") => config.get_hosts().iter().all(is_local),
+            None | Some("allow" | "prefer") => {
+                config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
+            }
             Some("require" | "verify-ca" | "verify-full") => false,
             Some(_) => return Err(wrong(&"sslmode takes disable, prefer, require, verify-ca or verify-full")),
         };
@@ -139,7 +142,10 @@ impl Engine for Postgres {
             used_bytes: "SELECT CAST((SELECT coalesce(sum(length(data) + object_bytes * ?1), 0) FROM sealed_blocks)
                                 
                                 + (SELECT coalesce(sum(length(data) + 1500), 0) FROM sheets) AS BIGINT)",
-            after_copy: "SELECT setval(pg_get_serial_sequence('runs', 'number'), (SELECT coalesce(max(number), 0) + 1 FROM runs))",
+            around_copy: [
+                "SET LOCAL idle_in_transaction_session_timeout = 0; LOCK TABLE runs IN EXCLUSIVE MODE",
+                "SELECT setval(pg_get_serial_sequence('runs', 'number'), (SELECT coalesce(max(number), 0) + 1 FROM runs))",
+            ],
         }
     }
 
@@ -168,8 +174,27 @@ impl Engine for Postgres {
         Ok(false)
     }
 
+    /// A vacuum keeps what an older transaction could still see, and skips a table that the role does not own. Each
+    /// table's frozen id shows whether either happened. The smallest is tried first, as the others take long.
     fn purge(&self, sql: &dyn Connection) -> Result<()> {
-        sql.script("VACUUM (FULL, ANALYZE) fresh_blocks, sealed_blocks, run_index, run_summaries, sheets")
+        let now: Option<i64> = sql.first("SELECT txid_current() % 4294967296", vec![], |row| row.int(0))?;
+        let clear = |tables: &str| -> Result<bool> {
+            sql.script(&format!("VACUUM (FULL, ANALYZE) {tables}"))?;
+            let query = format!(
+                "SELECT bool_and(age(relfrozenxid) <= age('{}'::xid)) FROM pg_class WHERE oid = ANY('{{{tables}}}'::regclass[])",
+                now.unwrap_or(0)
+            );
+            Ok(sql.first(&query, vec![], |row| row.flag(0))? == Some(true))
+        };
+        for _ in 0..PURGE_ATTEMPTS {
+            if clear("runtower_format")? && clear("fresh_blocks, sealed_blocks, run_index, run_summaries, sheets")? {
+                return Ok(());
+            }
+            std::thread::sleep(RECONNECT_EVERY);
+        }
+        let cause = "old rows are still on its disk, as a long transaction, a standby or a replication slot needs them, \
+                     or this role does not own the tables; try again";
+        Err(Error::Database(cause.into()))
     }
 
     /// One that does not fit is dropped: it only wakes others, who also look by themselves.

@@ -56,7 +56,7 @@ impl Engine for Sqlite {
                                 + (SELECT coalesce(sum(object_bytes), 0) FROM sealed_blocks WHERE ?1 = 1)
                                 - (SELECT coalesce(sum(length(observations) + length(pieces)), 0) FROM fresh_blocks)
                          FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
-            after_copy: "",
+            around_copy: ["", ""],
         }
     }
 

@@ -87,6 +87,38 @@ fn retention_by_size_deletes_the_oldest_and_no_more_than_it_must() {
 }
 
 #[test]
+fn retention_by_size_also_fills_its_limit_with_runs_that_are_mostly_derived_rows() {
+    let mut server = Server::with(&["--seal-after-seconds", "0"], "");
+    (1..=200).for_each(|run| {
+        server.send((1..=150).map(|id| Span::model(id, 0, &format!("m{id}")).tokens(id, 1).in_run(run)))
+    });
+    server.get("agents");
+    server.wait_until_sealed();
+    server.restart_with("retention-mib = 1");
+    let stored = || {
+        server.number("SELECT sum(length(data)) FROM (SELECT data FROM sheets UNION ALL SELECT data FROM sealed_blocks) AS blocks")
+    };
+    eventually(|| (stored() < 1 << 20).then_some(()));
+    stdout(&as_admin(&server, &["rebuild"]));
+    // The rest of the limit is their other rows, and pages that are not full.
+    assert!(stored() > 300_000, "{}", stored());
+}
+
+#[test]
+fn adopted_work_is_deleted_only_with_its_session_and_leaves_no_route() {
+    let server = Server::start();
+    let agent = Hooks { server: &server, route: "generic" };
+    agent.send("session_start", json!({"session_id": "grandchild"}));
+    let grandchild = agent.run();
+    for (own, above) in [("grandchild", "child"), ("child", "s")] {
+        agent.send("session_start", json!({"session_id": own, "parent_session_id": above}));
+    }
+    assert!(stderr(&as_admin(&server, &["delete", "--run", &grandchild])).contains(&agent.run()));
+    stdout(&as_admin(&server, &["delete", "--run", &agent.run()]));
+    assert_eq!(server.count_rows("routes"), 0);
+}
+
+#[test]
 fn a_secret_stored_before_its_rule_leaves_the_disk_and_nothing_else_changes() {
     let mut server = Server::with(&[], "seal-after-seconds = 0");
     let text = |run| format!("ticket TCK-4821 {}", noise(run, 30_000));

@@ -1,6 +1,10 @@
 //! Several servers on one PostgreSQL.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    io::{Read, Write},
+    process::{Command, Stdio},
+};
 
 use super::{faults::try_post, maintenance::as_admin};
 use crate::{
@@ -152,6 +156,53 @@ fn a_session_sent_through_two_replicas_at_once_is_one_run() {
         eventually(|| counts().filter(|counts| counts["toolCalls"] == 20));
         assert_eq!(Hooks { server, route: "generic" }.snapshot()["run"]["counts"]["toolCalls"], 20);
     }
+}
+
+#[test]
+fn redact_does_not_claim_success_while_an_old_transaction_keeps_the_rows() {
+    let postgres = Postgres::start();
+    let [mut server] = replicas(&postgres, &[]);
+    server.send([Span::new(1, 0, "TCK-4821")]);
+    let mut reader = Command::new("psql")
+        .args(["-XAtq", &postgres.url])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    reader.stdin.as_ref().unwrap().write_all(b"BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1;\n").unwrap();
+    reader.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    server.restart_with("[[redaction.rules]]\nname = 'ticket'\npattern = 'TCK-\\d+'");
+    assert!(stderr(&as_admin(&server, &["redact"])).contains("a long transaction"));
+    reader.wait().unwrap();
+    stdout(&as_admin(&server, &["redact"]));
+    assert!(!server.has_on_disk("TCK-4821"));
+}
+
+#[test]
+fn a_rule_still_blocks_for_a_named_token_while_the_database_is_away() {
+    let postgres = Postgres::start();
+    let [server] = replicas(&postgres, &[]);
+    std::fs::write(server.data().join("policy.toml"), "mode = 'enforce'\n[[rule]]\narguments = 'rm'\naction = 'block'")
+        .unwrap();
+    let secret =
+        server.post("tokens", &json!({"name": "laptop", "role": "ingest"})).expect(201).json()["secret"].clone();
+    let own = runtower(server.home.path()).env("RUNTOWER_TOKEN", secret.as_str().unwrap()).output().unwrap();
+    assert!(stderr(&own).contains("holds a named token"));
+    let bearer = format!("Bearer {}", secret.as_str().unwrap());
+    let hook = json!({"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": {"command": "rm x"}});
+    let ask = || {
+        server.call(
+            "POST",
+            "/api/v1/hooks/claude-code",
+            &[JSON, ("authorization", &bearer)],
+            hook.to_string().as_bytes(),
+        )
+    };
+    let answer = ask().expect(200).text();
+    postgres.crash();
+    // Long enough for the token to be looked up again.
+    std::thread::sleep(std::time::Duration::from_millis(1_100));
+    assert!(answer.contains("deny") && ask().expect(200).text() == answer);
 }
 
 #[test]

@@ -72,7 +72,9 @@ pub async fn finish(app: &Arc<App>, OidcFinish { code, state, proof }: OidcFinis
         };
         let claims = id_token::verify(tokens["id_token"].as_str().unwrap_or_default(), &provider.keys()?, &expected)
             .map_err(|fault| Failure::Forbidden(format!("the provider's ID token {fault}")))?;
-        let more = provider.user_information(tokens["access_token"].as_str())?;
+        let lacks_claims = claims["email_verified"].is_null()
+            || settings.has_group_rule() && claims[settings.groups_claim()].is_null();
+        let more = provider.user_information(tokens["access_token"].as_str().filter(|_| lacks_claims))?;
         let more = more.filter(|more| more["sub"] == claims["sub"]).unwrap_or_default();
         Ok(Person::new([&claims, &more], settings.groups_claim()))
     });

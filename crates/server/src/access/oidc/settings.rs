@@ -72,6 +72,10 @@ impl OidcSettings {
         scopes.iter().filter(|scope| *scope != "openid").fold("openid".into(), |all, scope| all + " " + scope)
     }
 
+    pub(super) fn has_group_rule(&self) -> bool {
+        self.allow.iter().any(|rule| matches!(rule.who, Who::Group(_)))
+    }
+
     pub(super) fn groups_claim(&self) -> &str {
         self.groups_claim.as_deref().unwrap_or("groups")
     }
