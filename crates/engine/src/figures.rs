@@ -5,8 +5,6 @@ use runtower_model::{
     api::{Figures, RunCost, SpanKind, SpanStatus},
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::{counting::Charge, forest::Node};
 
 const PICO: f64 = 1e12;
@@ -31,15 +29,17 @@ pub struct Tally {
 }
 
 /// The tokens and the cost that one row counts.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Spend {
-    tokens: [Option<u64>; 5],
-    price: Price,
+    pub tokens: [u64; 5],
+    /// A bit for each of `tokens` that was reported.
+    pub reported: u8,
+    pub price: Price,
 }
 
 /// In picodollars.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Price {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Price {
     Reported(u64),
     Estimated(u64),
     Unknown,
@@ -56,7 +56,9 @@ impl Spend {
             Charge::Elsewhere => Price::Elsewhere,
         };
         let usage = node.facts.as_ref()?.usage.as_deref().filter(|_| node.counts_tokens());
-        Some(Self { tokens: usage.copied().unwrap_or_default().to_array(), price })
+        let counts = usage.copied().unwrap_or_default().to_array();
+        let reported = counts.iter().enumerate().map(|(bit, count)| u8::from(count.is_some()) << bit).sum();
+        Some(Self { tokens: counts.map(Option::unwrap_or_default), reported, price })
     }
 }
 
@@ -86,11 +88,10 @@ impl Tally {
         }
     }
 
+    #[inline]
     pub fn spend(&mut self, spend: &Spend, sign: i64) {
-        for (sum, count) in self.tokens.iter_mut().zip(spend.tokens) {
-            if let Some(count) = count {
-                sum.add(i128::from(sign) * i128::from(count), sign);
-            }
+        for (bit, (sum, count)) in self.tokens.iter_mut().zip(spend.tokens).enumerate() {
+            sum.add(i128::from(sign) * i128::from(count), sign * i64::from(spend.reported >> bit & 1));
         }
         match spend.price {
             Price::Reported(picodollars) => {

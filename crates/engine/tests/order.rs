@@ -3,7 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use runtower_engine::{Run, insights::Analysis};
+use runtower_engine::{
+    Run,
+    agents::{Directory, Scope, SheetDecoder},
+    insights::Analysis,
+};
 use runtower_model::{
     Attributes, Commit, LogRecord, Observation, RunId, RunKey, SpanId, SpanRecord, StatusCode, Timestamp, Value,
     api::{AgentRun, Event, RunInsights, Span},
@@ -101,6 +105,20 @@ proptest! {
         prop_assert_eq!(found.0, expected.0);
         prop_assert_eq!(found.1, expected.1);
         prop_assert_eq!(found.2, expected.2);
+    }
+
+    #[test]
+    fn a_sheet_survives_its_bytes_and_gives_the_runs_totals((_, log) in deliveries(), batch in 1..6_usize) {
+        let run = fold(&log, batch);
+        let sheet = SheetDecoder::default().decode(&run.sheet().encode()).unwrap();
+        prop_assert_eq!(&sheet, &run.sheet());
+        let scope = Scope::new(None, &Default::default());
+        let mut directory = Directory::new(&scope);
+        directory.add(run.key(), &sheet);
+        let agents = directory.finish(&Default::default(), 1_000).items;
+        let inputs = agents.iter().filter_map(|agent| agent.figures.usage.input_tokens);
+        prop_assert_eq!(inputs.reduce(|sum, tokens| sum + tokens), run.summary().usage.input_tokens);
+        prop_assert_eq!(agents.iter().map(|agent| agent.figures.tool_calls).sum::<u64>(), run.summary().counts.tool_calls);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap, sync::mpsc, time::Duration};
 
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
-use runtower_engine::agents::{Directory, Scope, Sheet, StepFilter, StepKey, Viewer, agent_anchor};
+use runtower_engine::agents::{Directory, Scope, Sheet, SheetDecoder, StepFilter, StepKey, Viewer, agent_anchor};
 use runtower_model::{
     Buckets, RunKey, Timestamp,
     api::{
@@ -43,7 +43,7 @@ pub fn view(app: &App, reader: &Reader, scope: &Scope, query: &AgentScope) -> Re
     let zone = query.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get);
     let zone = zone.map_err(|_| Failure::Invalid("timeZone must be an IANA name, such as Europe/Oslo".into()))?;
     let places = places(pipeline, scope, query, None)?;
-    let agent = scope.agent().map(|agent| identify(pipeline, scope, agent, query)).transpose()?;
+    let agent = scope.agent().map(|agent| identify(pipeline, scope, agent, query, &places)).transpose()?;
 
     // One sender's bad clock must not squeeze all other work into a single bucket.
     let tomorrow = Timestamp::now().plus(Duration::from_secs(86_400));
@@ -118,30 +118,45 @@ pub fn steps(
     Ok(StepPage { items: found.into_iter().take(limit).map(|(_, step)| step).collect(), next_cursor })
 }
 
-/// An agent is who it is whatever the range.
-fn identify(pipeline: &Pipeline, scope: &Scope, agent: &str, query: &AgentScope) -> Result<AgentIdentity> {
-    let (project_id, visible) = (query.project_id.clone(), query.visible.clone());
-    let mut places = places(pipeline, scope, &AgentScope { project_id, visible, ..AgentScope::default() }, None)?;
-    places.sort_unstable_by_key(|place| Reverse(place.last));
-    for few in places.chunks(8) {
-        let seen = read_sheets(pipeline, few)?.into_iter().filter_map(|(key, sheet)| sheet.identify(&key, agent));
-        if let Some(identity) = seen.max_by_key(|identity| identity.last_seen_at) {
-            return Ok(identity);
+/// An agent is who it is whatever the range. `in_range` has its newest sheet if the range is open.
+fn identify(
+    pipeline: &Pipeline,
+    scope: &Scope,
+    agent: &str,
+    query: &AgentScope,
+    in_range: &[SheetPlace],
+) -> Result<AgentIdentity> {
+    let newest_in = |places: &[SheetPlace]| {
+        for few in places.chunks(8) {
+            let seen = read_sheets(pipeline, few)?.into_iter().filter_map(|(key, sheet)| sheet.identify(&key, agent));
+            if let Some(identity) = seen.max_by_key(|identity| identity.last_seen_at) {
+                return Ok(Some(identity));
+            }
         }
+        Ok::<_, Failure>(None)
+    };
+    if let Some(identity) = newest_in(if query.to.is_none() && query.run_id.is_none() { in_range } else { &[] })? {
+        return Ok(identity);
     }
-    Err(Failure::NotFound("agent"))
+    let (project_id, visible) = (query.project_id.clone(), query.visible.clone());
+    newest_in(&places(pipeline, scope, &AgentScope { project_id, visible, ..AgentScope::default() }, None)?)?
+        .ok_or(Failure::NotFound("agent"))
 }
 
+/// Newest first, so that what is kept as the latest is seldom replaced.
 fn places(pipeline: &Pipeline, scope: &Scope, query: &AgentScope, anchor: Option<u64>) -> Result<Vec<SheetPlace>> {
     pipeline.settle_sheets()?;
     let anchors: Vec<u64> = anchor.into_iter().chain(scope.agent().map(agent_anchor)).collect();
-    Ok(pipeline.store.sheet_places(&anchors, query, pipeline.epoch)?)
+    let mut places = pipeline.store.sheet_places(&anchors, query, pipeline.epoch)?;
+    places.sort_unstable_by_key(|place| Reverse(place.last));
+    Ok(places)
 }
 
 fn read_sheets(pipeline: &Pipeline, places: &[SheetPlace]) -> Result<Vec<(RunKey, Sheet)>> {
-    let mut sheets = Vec::with_capacity(places.len());
-    pipeline.store.read_sheets(places, |key, bytes| sheets.extend(Sheet::decode(bytes).map(|sheet| (key, sheet))))?;
+    let (mut sheets, mut decoder) = (Vec::with_capacity(places.len()), SheetDecoder::default());
+    pipeline.store.read_sheets(places, |key, bytes| sheets.extend(decoder.decode(bytes).map(|sheet| (key, sheet))))?;
     sheets.retain(|(_, sheet)| sheet.times().is_some());
+    sheets.sort_by_key(|(_, sheet)| Reverse(sheet.times().map(|(_, last)| last)));
     Ok(sheets)
 }
 

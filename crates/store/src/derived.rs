@@ -12,6 +12,7 @@ use crate::{
     database::Durability,
     run_list::SEPARATOR,
     sql::{Value, values},
+    summary,
 };
 
 const INDEX_COLUMNS: [&str; 19] = [
@@ -89,11 +90,13 @@ impl Store {
             )
         };
         // Made before the transaction, which holds up appends.
+        let mut encode = summary::encoder()?;
         let rows = summaries.iter().map(|summary| {
-            let json = serde_json::to_string(&summary.run).expect("a summary is plain data");
-            (*summary, index_row(summary, epoch), values![summary.number, json, summary.observations])
+            let stored =
+                vec![summary.number.into(), Value::Bytes(encode(&summary.run)?.into()), summary.observations.into()];
+            Ok((*summary, index_row(summary, epoch), stored))
         });
-        let rows: Vec<_> = rows.collect();
+        let rows: Vec<_> = rows.collect::<Result<_>>()?;
         self.database.write(Durability::Relaxed, |sql| {
             let keep = format!(
                 "SELECT number FROM runs WHERE number IN (SELECT value FROM json_each(?1)) ORDER BY number {}",

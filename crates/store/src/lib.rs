@@ -18,6 +18,7 @@ mod run_list;
 mod seal;
 mod sheets;
 mod sql;
+mod summary;
 
 use std::{
     fs::{File, TryLockError},

@@ -9,7 +9,8 @@ use runtower_model::{
 
 use crate::{
     Error, Result, Store,
-    sql::{Conditions, Row, values},
+    sql::{Conditions, Row, Value, values},
+    summary,
 };
 
 const MOST_FACET_VALUES: usize = 200;
@@ -62,6 +63,7 @@ impl Store {
              JOIN runs ON number = run ORDER BY value {direction}, run {direction}",
             conditions.sql
         );
+        let mut summary = summary_reader()?;
         let listed = |row: &dyn Row| {
             let position = RunPosition { value: row.int(2)?, run: row.int(3)? };
             Ok(ListedRun { key: row.run_key()?, position, summary: summary(row, 4)? })
@@ -74,6 +76,7 @@ impl Store {
         let query = "SELECT summary FROM runs JOIN run_index ON run = number JOIN run_summaries USING (run)
                      WHERE id = ?1 AND runs.project = ?2 AND epoch = ?3";
         let keys: Vec<_> = keys.iter().map(|key| values![key.id, &key.project, epoch]).collect();
+        let mut summary = summary_reader()?;
         let found = self.database.glance(|sql| sql.first_of_each(query, &keys, |row| summary(row, 0)))?;
         Ok(found.into_iter().map(Option::flatten).collect())
     }
@@ -147,8 +150,11 @@ impl Store {
     }
 }
 
-fn summary(row: &dyn Row, column: usize) -> Result<Option<AgentRun>> {
-    Ok(row.text(column)?.and_then(|json| serde_json::from_str(&json).ok()))
+fn summary_reader() -> Result<impl FnMut(&dyn Row, usize) -> Result<Option<AgentRun>>> {
+    let mut decode = summary::decoder()?;
+    Ok(move |row: &dyn Row, column| {
+        Ok(if let Value::Bytes(stored) = row.value(column)? { decode(&stored) } else { None })
+    })
 }
 
 fn conditions(filter: &RunFilter) -> Result<Conditions<'_>> {

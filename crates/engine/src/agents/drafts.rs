@@ -1,5 +1,7 @@
 //! From a run's rows to its sheet. A draft is an entry that still knows which row and records it came from.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use runtower_model::{
     Name, SpanId, Timestamp,
@@ -123,9 +125,9 @@ impl Run {
             shows_model_calls: !hides_calls || summary.counts.model_calls > 0,
             first_ns: list.iter().map(|draft| draft.entry.at_ns).take(1).chain(first_record).min().unwrap_or(0),
             last_ns: cast.executions.iter().map(|execution| execution.last_ns).chain(last_record).max().unwrap_or(0),
-            agents: cast.agents,
+            agents: cast.agents.into_iter().map(Arc::new).collect(),
             executions: cast.executions,
-            works,
+            works: works.into_iter().map(Arc::new).collect(),
             entries: Vec::new(),
         };
         (sheet, list)

@@ -3,6 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
+    sync::Arc,
 };
 
 use foldhash::HashMap;
@@ -172,7 +173,7 @@ impl Graph {
         }
     }
 
-    pub fn finish(self, scope: &Scope, works: &[Work]) -> LifecycleGraph {
+    pub fn finish(self, scope: &Scope, works: &[Arc<Work>]) -> LifecycleGraph {
         let mut owned: HashMap<u32, Vec<(&Work, &Cell)>> = HashMap::default();
         for ((agent, work), cell) in &self.cells {
             owned.entry(*agent).or_default().push((&works[*work as usize], cell));

@@ -1,6 +1,6 @@
 //! Figures over time.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use jiff::tz::TimeZone;
 use runtower_model::{
@@ -22,6 +22,17 @@ pub struct Series {
     buckets: Vec<Bucket>,
     zone: TimeZone,
     days: BTreeMap<u64, (u64, Sums)>,
+    stretch: Stretch,
+    run: Sums,
+}
+
+/// The latest entries, which share a bucket and a day, as most of a run's do. They are added to those together.
+#[derive(Default)]
+struct Stretch {
+    times_ns: Range<u64>,
+    position: usize,
+    day_end_ns: u64,
+    sums: Sums,
 }
 
 #[derive(Clone, Default)]
@@ -35,14 +46,23 @@ struct Bucket {
 
 impl Series {
     pub fn new(steps: Buckets, zone: TimeZone) -> Self {
-        Self { steps, buckets: vec![Bucket::default(); steps.count], zone, days: BTreeMap::new() }
+        Self {
+            steps,
+            buckets: vec![Bucket::default(); steps.count],
+            zone,
+            days: BTreeMap::new(),
+            stretch: Stretch::default(),
+            run: Sums::default(),
+        }
     }
 
     /// Returns the entry's bucket.
     pub fn add(&mut self, entry: &Entry, class: WorkClass) -> usize {
-        let position = self.steps.position(Timestamp(entry.at_ns));
-        let bucket = &mut self.buckets[position];
-        bucket.sums.add(entry, class);
+        if !self.stretch.times_ns.contains(&entry.at_ns) {
+            self.begin_stretch(entry.at_ns);
+        }
+        self.stretch.sums.add(entry, class);
+        let bucket = &mut self.buckets[self.stretch.position];
         let operation = operation(class, entry);
         bucket.operations += u64::from(operation.is_some() || class == WorkClass::Other && entry.duration_us.is_some());
         if class == WorkClass::Decision {
@@ -57,14 +77,33 @@ impl Series {
                 bucket.bands[BAND_EDGES_MS.partition_point(|edge| edge * 1000 < us)] += u64::from(is_call);
             }
         }
-        if entry.spend.is_some() || matches!(class, WorkClass::Model | WorkClass::Tool) || entry.is_error(class) {
-            self.day(entry.at_ns).add(entry, class);
-        }
-        position
+        self.stretch.position
     }
 
-    /// Days are kept by their end, so that most entries find theirs without the time zone's rules.
-    fn day(&mut self, at_ns: u64) -> &mut Sums {
+    /// Returns the sums of the entries since the last call.
+    pub fn end_run(&mut self) -> Sums {
+        self.end_stretch();
+        std::mem::take(&mut self.run)
+    }
+
+    fn begin_stretch(&mut self, at_ns: u64) {
+        self.end_stretch();
+        let (position, day) = (self.steps.position(Timestamp(at_ns)), self.day(at_ns));
+        let width_ns = self.steps.width_ms * 1_000_000;
+        let bucket_start = self.steps.from.0.saturating_add(position as u64 * width_ns);
+        let times_ns = day.start.max(bucket_start)..day.end.min(bucket_start.saturating_add(width_ns));
+        self.stretch = Stretch { times_ns, position, day_end_ns: day.end, sums: Sums::default() };
+    }
+
+    fn end_stretch(&mut self) {
+        let sums = std::mem::take(&mut self.stretch.sums);
+        self.run.merge(&sums);
+        self.buckets[self.stretch.position].sums.merge(&sums);
+        self.days.get_mut(&self.stretch.day_end_ns).into_iter().for_each(|(_, day)| day.merge(&sums));
+    }
+
+    /// Days are kept by their end, so that most are found without the time zone's rules.
+    fn day(&mut self, at_ns: u64) -> Range<u64> {
         let known = self.days.range(at_ns.saturating_add(1)..).next().filter(|(_, (start, _))| *start <= at_ns);
         let (start, end) = known.map(|(end, (start, _))| (*start, *end)).unwrap_or_else(|| {
             let start = jiff::Timestamp::from(Timestamp(at_ns)).to_zoned_datetime(self.zone.clone()).start_of_day();
@@ -72,7 +111,8 @@ impl Series {
             let ns = |day: Option<jiff::ZonedDateTime>, or| day.map_or(or, |day| Timestamp::from(day.timestamp()).0);
             (ns(start.ok(), 0), ns(end, u64::MAX))
         });
-        &mut self.days.entry(end).or_insert_with(|| (start, Sums::default())).1
+        self.days.entry(end).or_insert_with(|| (start, Sums::default()));
+        start..end
     }
 
     pub fn classes(&self) -> Vec<(&'static str, Row)> {
@@ -90,7 +130,7 @@ impl Series {
     pub fn spend_by_day(&self) -> Vec<SpendRow> {
         let date = |ns| jiff::Timestamp::from(Timestamp(ns)).to_zoned_datetime(self.zone.clone()).date().to_string();
         let row = |(start, sums): &(u64, Sums)| SpendRow { name: Some(date(*start).into()), figures: sums.figures() };
-        self.days.values().map(row).collect()
+        self.days.values().map(row).filter(|day| day.figures != Default::default()).collect()
     }
 
     /// `activity` has, for each agent, a bit for each bucket in which it worked.

@@ -1,4 +1,6 @@
-//! What Agent360 keeps of one run. It is derived, so its encoding changes freely with `FOLD_VERSION`.
+//! What Agent360 keeps of one run.
+
+use std::sync::Arc;
 
 use runtower_model::{
     Name, RunId, RunKey, SpanId, Timestamp,
@@ -24,11 +26,14 @@ pub struct Sheet {
     pub(crate) shows_model_calls: bool,
     pub(crate) first_ns: u64,
     pub(crate) last_ns: u64,
-    pub(crate) agents: Vec<Agent>,
+    #[serde(skip)]
+    pub(crate) agents: Vec<Arc<Agent>>,
     /// Each after the one that it is within.
     pub(crate) executions: Vec<Execution>,
-    pub(crate) works: Vec<Work>,
+    #[serde(skip)]
+    pub(crate) works: Vec<Arc<Work>>,
     /// In time order.
+    #[serde(skip)]
     pub(crate) entries: Vec<Entry>,
 }
 
@@ -96,7 +101,7 @@ pub struct Work {
 }
 
 /// One logical event, or something that no record of its own shows, such as the end of a span.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Entry {
     pub execution: u32,
     pub work: u32,
@@ -116,38 +121,11 @@ pub fn agent_anchor(id: &str) -> u64 {
 pub(super) const DECISIONS_ANCHOR: u64 = 0x360d_ec15_1045_0001;
 
 impl Sheet {
-    /// Times are written as steps, which take fewer bytes.
-    pub fn encode(mut self) -> Vec<u8> {
-        let mut previous = self.first_ns;
-        for entry in &mut self.entries {
-            (entry.at_ns, previous) = (entry.at_ns - previous, entry.at_ns);
-        }
-        for execution in &mut self.executions {
-            execution.phase_since_ns = execution.last_ns.wrapping_sub(execution.phase_since_ns);
-            execution.last_ns = execution.last_ns.wrapping_sub(execution.start_ns);
-            execution.start_ns = execution.start_ns.wrapping_sub(self.first_ns);
-        }
-        postcard::to_allocvec(&self).expect("a sheet is plain data")
-    }
-
-    pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let mut sheet: Self = postcard::from_bytes(bytes).ok()?;
-        let mut previous = sheet.first_ns;
-        for entry in &mut sheet.entries {
-            previous = previous.wrapping_add(entry.at_ns);
-            entry.at_ns = previous;
-        }
-        for execution in &mut sheet.executions {
-            execution.start_ns = execution.start_ns.wrapping_add(sheet.first_ns);
-            execution.last_ns = execution.last_ns.wrapping_add(execution.start_ns);
-            execution.phase_since_ns = execution.last_ns.wrapping_sub(execution.phase_since_ns);
-        }
-        Some(sheet)
-    }
-
     /// For a reader without payloads: whom a message is for and where a call goes are cut from its arguments.
     pub fn without_arguments(mut self) -> Self {
-        for work in &mut self.works {
+        for work in
+            self.works.iter_mut().filter(|work| work.destination.is_some() || work.target.is_some()).map(Arc::make_mut)
+        {
             work.destination = None;
             work.target =
                 work.target.as_deref().map(|target| if is_root_path(target) { "/root" } else { "others" }.into());

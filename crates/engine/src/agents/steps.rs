@@ -100,7 +100,7 @@ impl StepFilter<'_> {
                     .as_ref()
                     .is_none_or(|wanted| graph::group(work).is_some_and(|(.., group)| group == *wanted))
         };
-        let works: Vec<bool> = sheet.works.iter().map(is_wanted).collect();
+        let works: Vec<bool> = sheet.works.iter().map(|work| is_wanted(work)).collect();
         move |entry| {
             let class = sheet.work_of(entry).class;
             let is_decision = entry.is_decision(class);

@@ -5,7 +5,7 @@ use runtower_model::api::{Figures, Outcome, Outcomes, WorkClass};
 use super::sheet::Entry;
 use crate::figures::Tally;
 
-const OUTCOMES: [Outcome; 14] = {
+pub const OUTCOMES: [Outcome; 14] = {
     use Outcome::*;
     [
         Completed,

@@ -1,6 +1,6 @@
 //! One pass over the sheets in scope gives every sum on an agent's page.
 
-use std::{cmp::Reverse, collections::BTreeMap, rc::Rc};
+use std::{cmp::Reverse, collections::BTreeMap, rc::Rc, sync::Arc};
 
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
@@ -58,8 +58,8 @@ pub struct Viewer<'a> {
 struct Numbers {
     of_agents: HashMap<Name, u32>,
     agent_names: Vec<Name>,
-    of_works: HashMap<Work, u32>,
-    works: Vec<Work>,
+    of_works: HashMap<Arc<Work>, u32>,
+    works: Vec<Arc<Work>>,
 }
 
 struct SeenRun {
@@ -126,7 +126,7 @@ impl<'a> Viewer<'a> {
             );
         }
 
-        let (mut sums, mut hooks, mut last_seen) = (Sums::default(), Counts::default(), vec![None; standings.len()]);
+        let (mut hooks, mut last_seen) = (Counts::default(), vec![None; standings.len()]);
         for entry in self.scope.entries(&sheet) {
             let (index, class) = (entry.execution as usize, sheet.work_of(entry).class);
             let (execution, standing) = (&sheet.executions[index], standings[index]);
@@ -140,7 +140,6 @@ impl<'a> Viewer<'a> {
             self.activity[agent as usize] |= 1 << self.series.add(entry, class);
             self.overview.logical_events += u64::from(entry.records > 0);
             self.overview.raw_observations += u64::from(entry.records);
-            sums.add(entry, class);
             let row = &mut self.rows[work as usize];
             row.counts.add(entry.outcome);
             row.sums.add(entry, class);
@@ -155,6 +154,7 @@ impl<'a> Viewer<'a> {
                 _ => {}
             }
         }
+        let sums = self.series.end_run();
         let Some(last_ns) = last_seen.iter().copied().max().flatten() else { return };
 
         let has_hooks = sheet.signals >> Signal::Hooks as u16 & 1 == 1 || hooks.total() > 0;

@@ -21,7 +21,9 @@ const BACKLOG_STEP: usize = 100;
 /// A run that is larger than the whole budget would otherwise be refolded for every batch.
 const SPARED_RUNS: usize = 4;
 const SMALL_RUN: u32 = 2_000;
-const SHEET_DELAY: Duration = Duration::from_millis(400);
+/// A request here does not wait for it, but one to another replica sees the delay.
+const SHEET_DELAY: Duration = Duration::from_secs(2);
+const SHARED_SHEET_DELAY: Duration = Duration::from_millis(400);
 const SHEET_DELAY_PER_RECORD: Duration = Duration::from_micros(20);
 const REBUILD_WAIT: Duration = Duration::from_secs(5);
 const SPARED_FOR: Duration = Duration::from_secs(60);
@@ -103,6 +105,7 @@ impl Pipeline {
 
     pub(super) fn keep_deriving(&self) {
         while !self.is_stopping.load(Ordering::Relaxed) {
+            let began = Instant::now();
             self.settle();
             let mut backlog = self.deriving.lock();
             self.derive_sheets(&mut backlog, Some(Instant::now()));
@@ -112,7 +115,8 @@ impl Pipeline {
             if has_progressed {
                 self.changes.send_modify(|versions| versions.runs += 1);
             } else {
-                sleep(DERIVE_EVERY);
+                // With very many open runs, a round is long and mostly repeats the last.
+                sleep((3 * began.elapsed()).clamp(DERIVE_EVERY, 5 * DERIVE_EVERY));
             }
         }
     }
@@ -164,7 +168,8 @@ impl Pipeline {
             let can_wait = run.summary().status == RunStatus::Running || run.observations() > SMALL_RUN;
             let sheet = match &mut backlog {
                 Some(backlog) if can_wait => {
-                    let due = Instant::now() + SHEET_DELAY + SHEET_DELAY_PER_RECORD * run.observations();
+                    let delay = if self.store.is_shared() { SHARED_SHEET_DELAY } else { SHEET_DELAY };
+                    let due = Instant::now() + delay + SHEET_DELAY_PER_RECORD * run.observations();
                     backlog.unsheeted.entry(slot.key.clone()).or_insert_with(|| (due, slot.clone()));
                     None
                 }

@@ -32,6 +32,13 @@ CREATE INDEX routes_by_run ON routes (run);
 -- When the run last received anything. It is 0 until the run has been derived in this format.
 ALTER TABLE run_index ADD COLUMN received INTEGER NOT NULL DEFAULT 0;
 
+-- Derived, and now compressed.
+DROP TABLE run_summaries;
+CREATE TABLE run_summaries (
+    run     INTEGER PRIMARY KEY,
+    summary BLOB NOT NULL
+) STRICT;
+
 -- Derived: what Agent360 keeps of each run. The times are null if no agent worked in it.
 CREATE TABLE sheets (
     run          INTEGER PRIMARY KEY,

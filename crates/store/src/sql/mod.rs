@@ -76,13 +76,18 @@ impl dyn Connection + '_ {
         self.run(sql, &[values], &mut |_, row| visit(row))
     }
 
-    pub fn all<T>(&self, sql: &str, values: Vec<Value>, read: impl Fn(&dyn Row) -> Result<T>) -> Result<Vec<T>> {
+    pub fn all<T>(&self, sql: &str, values: Vec<Value>, mut read: impl FnMut(&dyn Row) -> Result<T>) -> Result<Vec<T>> {
         let mut all = Vec::new();
         self.each(sql, values, |row| read(row).map(|item| all.push(item)))?;
         Ok(all)
     }
 
-    pub fn first<T>(&self, sql: &str, values: Vec<Value>, read: impl Fn(&dyn Row) -> Result<T>) -> Result<Option<T>> {
+    pub fn first<T>(
+        &self,
+        sql: &str,
+        values: Vec<Value>,
+        read: impl FnMut(&dyn Row) -> Result<T>,
+    ) -> Result<Option<T>> {
         Ok(self.first_of_each(sql, &[values], read)?.pop().flatten())
     }
 
@@ -90,7 +95,7 @@ impl dyn Connection + '_ {
         &self,
         sql: &str,
         sets: &[Vec<Value>],
-        read: impl Fn(&dyn Row) -> Result<T>,
+        mut read: impl FnMut(&dyn Row) -> Result<T>,
     ) -> Result<Vec<Option<T>>> {
         let mut found: Vec<_> = sets.iter().map(|_| None).collect();
         self.run(sql, sets, &mut |set, row| {
