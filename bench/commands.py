@@ -46,8 +46,9 @@ def commands(server: Runtower, spans: int) -> Result:
         "search_no_hit_ms": timed("search", "absent phrase"),
         "check_ms": timed("check", run["id"], "--max-errors", "0"),
         "completions_ms": timed("completions", "bash"),
-        "mcp_get_run_ms": timed("mcp", given=mcp_call("get_run", {"run": run["id"]})),
     }
+    tools: dict[str, Result] = {"list_runs": {}, "get_run": {"run": run["id"]}, "get_findings": {"run": run["id"]}}
+    result |= {f"mcp_{name}_ms": timed("mcp", given=mcp_call(name, given)) for name, given in tools.items()}
     for name, ending in ENDINGS.items():
         result[f"export_{name}_ms"] = timed("export", run["id"], "--output", f"run.{ending}", repeats=1)
         result[f"export_{name}_kb"] = (server.data.parent / f"run.{ending}").stat().st_size // 1000

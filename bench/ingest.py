@@ -64,7 +64,7 @@ def check_totals(server: Runtower, truth: Result) -> None:
     for rows in (*breakdowns, server.json("/api/v1/agents")["items"]):
         tokens = sum(row["figures"]["usage"]["inputTokens"] or 0 for row in rows)
         if (tokens, sum(row["figures"]["modelCalls"] for row in rows)) != (truth["input_tokens"], calls):
-            raise RuntimeError(f"one of Agent360's breakdowns does not add up: {rows[0]}")
+            raise RuntimeError(f"a breakdown of the agents' figures does not add up: {rows[0]}")
 
 
 def crash(server: Server, spans: int) -> Result:

@@ -190,8 +190,7 @@ async function end() {
 async function lists() {
   const pages = {
     runs: ["/runs", "a[href*='/runs/']"],
-    search: ["/search?q=timed", "a[href*='/runs/']"],
-    approvals: ["/approvals", "h1"],
+    approvals: ["/approvals", ".empty-state"],
     agents: ["/agents", "a[href*='/agents/']"],
     agent: [`/agents/${job.agent}`, "[role=treeitem]"],
     activity: ["/activity", "a[href*='/agents/']"],
@@ -206,6 +205,11 @@ async function lists() {
     }
     result[`${name}_in_chromium_ms`] = percentile(times, 0.5);
   }
+  const { page } = await load(`${job.url}/search`, "h1");
+  const typedAt = performance.now();
+  await page.getByLabel("Search names, errors and payloads").fill("timed");
+  await page.locator("a.hit").first().waitFor();
+  result.search_in_chromium_ms = Math.round(performance.now() - typedAt);
   return result;
 }
 

@@ -71,6 +71,7 @@ def queries(server: Runtower, spans: int) -> Result:
     paths = {
         "span_detail": (f"{RUNS}/{run}/spans/{span['id']}" for run, span in chosen),
         "findings": (f"{RUNS}/{run}/insights" for run in large),
+        "critical_path": (f"{RUNS}/{run}/critical-path?spans={span['id']}" for run, span in chosen),
         "conversation": (f"{RUNS}/{run}/conversation" for run in large),
         "run_graph": (f"{RUNS}/{run}/graph" for run in large),
         "run_activity": ["/api/v1/run-activity"] * 20,

@@ -83,8 +83,7 @@ pub fn attach(options: Options) -> Result<()> {
 }
 
 fn connect(feed: &Uri) -> Result<impl Read + Send + use<>> {
-    let is_local = matches!(feed.host(), Some("localhost" | "127.0.0.1" | "[::1]"));
-    let response = client::agent(is_local).get(feed).header("accept", "text/event-stream").call();
+    let response = client::agent_for(&feed.to_string()).get(feed).header("accept", "text/event-stream").call();
     let (head, body) = response.context("cannot reach the feed")?.into_parts();
     ensure!(head.status.is_success(), "the feed answered {}", head.status);
     ensure!(body.mime_type() == Some("text/event-stream"), "the feed did not answer with text/event-stream");

@@ -5,12 +5,11 @@ use std::{fmt, io::Read, path::Path, time::Duration};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use runtower_model::{Project, api::Session};
-use runtower_server::{DataFolder, Secret};
+use runtower_server::{DataFolder, Secret, outgoing};
 use serde::{Serialize, de::DeserializeOwned};
 use ureq::{
     Agent,
     http::{Method, Request, Response},
-    tls::TlsConfig,
     typestate::WithoutBody,
 };
 
@@ -48,18 +47,9 @@ pub struct Refusal {
     message: String,
 }
 
-/// A server on this machine is never reached through a proxy.
-pub fn agent(is_local: bool) -> Agent {
-    agent_trusting(runtower_server::tls::config(), is_local)
-}
-
-fn agent_trusting(tls: TlsConfig, is_local: bool) -> Agent {
-    let config = Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .tls_config(tls)
-        .timeout_connect(Some(Duration::from_secs(5)));
-    if is_local { config.proxy(None) } else { config }.build().into()
+pub fn agent_for(url: &str) -> Agent {
+    let config = outgoing::config_for(url).http_status_as_error(false);
+    config.timeout_connect(Some(Duration::from_secs(5))).build().into()
 }
 
 impl Connection {
@@ -112,9 +102,7 @@ impl Connection {
         let url = url.trim_end_matches('/').replace("http://localhost:", "http://127.0.0.1:");
         // The folder's tokens go only to the server that uses the folder.
         let token = given.or_else(|| folder.secret(secret).ok().filter(|_| own_url.as_ref() == Some(&url)));
-        // Hooks come this way, and have no time to read authorities that they will not need.
-        let tls = if url.starts_with("https:") { runtower_server::tls::config() } else { TlsConfig::default() };
-        let agent = agent_trusting(tls, url.contains("//127.0.0.1:") || url.contains("//localhost:"));
+        let agent = agent_for(&url);
         Client { agent, url, token, must_confirm: false, project: None }
     }
 }

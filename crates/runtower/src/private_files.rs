@@ -1,32 +1,23 @@
 //! Files and folders that only their owner can read.
 
 use std::{
-    fs::{DirBuilder, File},
+    fs::File,
     io::{self, Write},
     path::Path,
 };
 
+use runtower_server::{create_private_folder, private_file};
 use tempfile::NamedTempFile;
-
-pub fn create_folder(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
 
 /// Creates the file and its folders if they are missing.
 pub fn append_to(path: &Path) -> io::Result<File> {
-    create_folder(folder_of(path))?;
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).read(true).append(true).open(path)
+    create_private_folder(folder_of(path))?;
+    private_file().read(true).append(true).open(path)
 }
 
 /// A reader sees all of the old content or all of the new. A file that exists keeps its mode.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    create_folder(folder_of(path))?;
+    create_private_folder(folder_of(path))?;
     let mut file = NamedTempFile::new_in(folder_of(path))?;
     file.write_all(content)?;
     if let Ok(existing) = path.metadata() {

@@ -91,7 +91,7 @@ pub struct ServeOptions {
     /// How much telemetry may wait to be stored before senders get 503 [default: 192]
     #[arg(long, env = "RUNTOWER_MAX_QUEUE_MIB", value_name = "MIB", help_heading = "Limits")]
     max_queue_mib: Option<u16>,
-    /// Memory for runs that nobody is watching [default: 40]
+    /// Memory for runs that nobody is watching [default: 32]
     #[arg(long, env = "RUNTOWER_RUN_CACHE_MIB", value_name = "MIB", help_heading = "Limits")]
     run_cache_mib: Option<u16>,
     /// How long a run is quiet before it is compressed [default: 30]

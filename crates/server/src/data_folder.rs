@@ -18,10 +18,7 @@ pub enum Secret {
 impl DataFolder {
     /// Only its owner can enter a folder that this creates.
     pub fn create(path: &Path) -> io::Result<Self> {
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(path)?;
+        create_private_folder(path)?;
         let folder = Self(path.to_owned());
         // SQLite gives its other files the database's mode, so this also protects a folder that the user made.
         private_file().append(true).open(folder.0.join("runtower.db"))?;
@@ -76,7 +73,14 @@ fn write_line(path: &Path, line: &str) -> io::Result<()> {
     private_file().write(true).truncate(true).open(path)?.write_all(format!("{line}\n").as_bytes())
 }
 
-fn private_file() -> fs::OpenOptions {
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+pub fn private_file() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

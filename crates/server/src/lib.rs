@@ -18,12 +18,11 @@ mod routes;
 mod server;
 mod settings;
 pub mod text;
-pub mod tls;
 
 use std::sync::Arc;
 
 pub use access::oidc::OidcSettings;
-pub use data_folder::{DataFolder, Secret, random_hex};
+pub use data_folder::{DataFolder, Secret, create_private_folder, private_file, random_hex};
 pub use devtools::SERVER_ID_PREFIX;
 pub use export::Format as ExportFormat;
 pub use import::ImportReceipt;
@@ -31,6 +30,7 @@ pub use policy_file::PolicyFile;
 pub use routes::{openapi, otlp::paths as otlp_paths};
 pub use runtower_engine::UserPrice;
 pub use runtower_redact::Settings as RedactionSettings;
+pub use runtower_store::outgoing;
 pub use runtower_store::{Location as StoreLocation, ObjectStore};
 pub use server::{Server, StartError};
 pub use settings::{Limits, Retention, Settings};

@@ -59,7 +59,7 @@ impl Default for Limits {
             max_spans_per_run: 1_000_000,
             max_json_depth: 128,
             max_queue_bytes: 192 << 20,
-            run_cache_bytes: 40 << 20,
+            run_cache_bytes: 32 << 20,
             seal_after: Duration::from_secs(30),
         }
     }

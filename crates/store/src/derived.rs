@@ -57,7 +57,7 @@ pub struct Summary {
     pub sheet: Option<StoredSheet>,
 }
 
-/// What Agent360 keeps of a run. The store knows only its times.
+/// What the agent pages keep of a run. The store knows only its times.
 #[derive(Debug, Clone)]
 pub struct StoredSheet {
     /// `None` if no agent worked in the run.

@@ -18,14 +18,6 @@ impl Store {
         })
     }
 
-    /// Returns false, and changes nothing, if the key is taken.
-    pub fn add_entry(&self, kind: &str, key: &str, value: &str, expires: Option<Timestamp>) -> Result<bool> {
-        let statement = "INSERT INTO entries VALUES (?1, ?2, ?3, ?4)
-                         ON CONFLICT (kind, key) DO UPDATE SET value = ?3, expires = ?4 WHERE entries.expires <= ?5 RETURNING value";
-        let row = values![kind, key, value, expires.unwrap_or(NEVER), Timestamp::now()];
-        Ok(self.database.write(Durability::Synced, |sql| sql.first(statement, row, text))?.is_some())
-    }
-
     pub fn entry(&self, kind: &str, key: &str) -> Result<Option<String>> {
         let query = "SELECT value FROM entries WHERE kind = ?1 AND key = ?2 AND expires > ?3";
         self.database.glance(|sql| sql.first(query, values![kind, key, Timestamp::now()], text))

@@ -10,6 +10,7 @@ mod entries;
 mod error;
 mod heads;
 mod objects;
+pub mod outgoing;
 mod read;
 mod removal;
 mod rewrite;

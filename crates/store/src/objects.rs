@@ -9,6 +9,7 @@ use rusty_s3::{Bucket, Credentials, S3Action, UrlStyle};
 use crate::{
     Error, Result, Store,
     database::Durability,
+    outgoing,
     read::Stream,
     seal::SealedBlock,
     sql::{Connection, Row, values},
@@ -59,10 +60,8 @@ impl Objects {
         let endpoint =
             settings.endpoint.clone().unwrap_or_else(|| format!("https://s3.{}.amazonaws.com", settings.region));
         let endpoint: url::Url = endpoint.parse().map_err(|_| wrong("AWS_ENDPOINT_URL must be a URL"))?;
-        let config = ureq::Agent::config_builder().timeout_global(Some(REQUEST_TIMEOUT)).max_redirects(0);
+        let config = outgoing::config_for(endpoint.as_str()).timeout_global(Some(REQUEST_TIMEOUT));
         let config = config.max_idle_connections_per_host(PARALLEL_REQUESTS);
-        let config =
-            if matches!(endpoint.host_str(), Some("127.0.0.1" | "localhost")) { config.proxy(None) } else { config };
         let (key, secret) = (&settings.key_id, &settings.secret);
         Ok(Self {
             bucket: Bucket::new(endpoint, style, name.to_owned(), settings.region.clone())

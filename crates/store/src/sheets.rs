@@ -1,4 +1,4 @@
-//! Reading what Agent360 keeps of each run.
+//! Reading what the agent pages keep of each run.
 
 use runtower_model::{RunKey, Timestamp, api::AgentScope};
 

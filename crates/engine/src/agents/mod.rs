@@ -1,4 +1,4 @@
-//! Agent360. Each run is cut down to a [`Sheet`]: who worked, under whom, and a few numbers for each thing that they
+//! For the agent pages, each run is cut down to a [`Sheet`]: who worked, under whom, and a few numbers for each thing that they
 //! did. Every figure about an agent is a sum over sheets, so none needs a run's log.
 
 mod cast;

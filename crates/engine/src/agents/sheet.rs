@@ -1,4 +1,4 @@
-//! What Agent360 keeps of one run.
+//! What the agent pages keep of one run.
 
 use std::sync::Arc;
 

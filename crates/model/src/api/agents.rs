@@ -1,4 +1,4 @@
-//! Agent360's figures. A count of 0 means that none was seen, `null` that no source in scope reports it, and
+//! Agents' figures. A count of 0 means that none was seen, `null` that no source in scope reports it, and
 //! `hasData: false` that nothing matched at all.
 
 use std::{collections::BTreeMap, sync::Arc};

@@ -1,4 +1,4 @@
-//! Agent360's graph and its ordered sequence.
+//! An agent's graph and its ordered sequence.
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -1,4 +1,4 @@
-//! Agent360's sums, its directory, its sequence, and what it says when something is missing.
+//! Agents' sums, directory and sequence, and what they say when something is missing.
 
 use crate::support::*;
 

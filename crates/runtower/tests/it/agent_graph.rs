@@ -1,4 +1,4 @@
-//! Agent360's graph: who owns what, and which edges the evidence allows.
+//! An agent's graph: who owns what, and which edges the evidence allows.
 
 use crate::{agent_figures::assert_adds_up, support::*};
 

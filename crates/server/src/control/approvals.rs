@@ -173,9 +173,11 @@ fn notify(app: &App, slot: &Slot, expires_at: Timestamp) {
     tokio::spawn(async move {
         // A webhook that hangs must not take all the threads that reads need.
         let _turn = SENDERS.acquire().await;
-        let request =
-            ureq::post(webhook).config().timeout_global(Some(Duration::from_secs(10))).max_redirects(0).build();
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || request.send_json(body)).await {
+        let send = move || {
+            let config = crate::outgoing::config_for(&webhook).timeout_global(Some(Duration::from_secs(10)));
+            config.build().new_agent().post(webhook).send_json(body)
+        };
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(send).await {
             tracing::warn!(%error, "the approval webhook failed");
         }
     });

@@ -1,4 +1,4 @@
-//! Agent360.
+//! What the agent pages ask for.
 
 use axum::{
     Json,

@@ -39,7 +39,7 @@ CREATE TABLE run_summaries (
     summary BLOB NOT NULL
 ) STRICT;
 
--- Derived: what Agent360 keeps of each run. The times are null if no agent worked in it.
+-- Derived: what the agent pages keep of each run. The times are null if no agent worked in it.
 CREATE TABLE sheets (
     run          INTEGER PRIMARY KEY,
     epoch        INTEGER NOT NULL,

@@ -61,7 +61,7 @@ impl Postgres {
             |name| url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value);
 
         let is_local = |host: &Host| match host {
-            Host::Tcp(name) => name == "localhost" || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()),
+            Host::Tcp(name) => crate::outgoing::is_local_host(name),
             #[cfg(unix)]
             Host::Unix(_) => true,
         };

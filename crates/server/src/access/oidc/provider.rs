@@ -1,6 +1,6 @@
 //! Calls to the provider. Everything here blocks. Nothing is cached, so a change of keys needs no restart.
 
-use std::{net::IpAddr, time::Duration};
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use ureq::{
 use super::OidcSettings;
 use crate::{
     failure::{Failure, Result},
-    text, tls,
+    outgoing, text,
 };
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
@@ -38,9 +38,8 @@ pub struct Discovery {
 
 impl<'a> Provider<'a> {
     pub fn discover(settings: &'a OidcSettings) -> Result<Self> {
-        let config = Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        let config = config.timeout_global(Some(ANSWER_WITHIN)).tls_config(tls::config());
-        let agent: Agent = if is_local(&settings.issuer) { config.proxy(None) } else { config }.build().into();
+        let config = outgoing::config_for(&settings.issuer).http_status_as_error(false);
+        let agent: Agent = config.timeout_global(Some(ANSWER_WITHIN)).build().into();
         let issuer = settings.issuer.trim_end_matches('/');
         let document = read("discovery", agent.get(format!("{issuer}/.well-known/openid-configuration")).call())?;
         let facts = Discovery::deserialize(document).map_err(|error| fault("discovery", error))?;
@@ -91,14 +90,9 @@ impl<'a> Provider<'a> {
 /// Whether nobody on the network can read or change what goes there.
 pub fn is_private_channel(url: &str) -> bool {
     url.parse::<Uri>().is_ok_and(|uri| match uri.scheme_str() {
-        Some("http") => is_local(url),
+        Some("http") => outgoing::is_local(url),
         scheme => scheme == Some("https"),
     })
-}
-
-fn is_local(url: &str) -> bool {
-    let is_loopback = |host: &str| host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    url.parse::<Uri>().is_ok_and(|uri| uri.host().is_some_and(|host| host == "localhost" || is_loopback(host)))
 }
 
 fn read(step: &'static str, answer: Result<Response<Body>, ureq::Error>) -> Result<Value> {
