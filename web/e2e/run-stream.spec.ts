@@ -22,6 +22,12 @@ import { StreamProxy, stallDeltaPages, tamperWithDeltaPages, type WireFrame } fr
 
 const SERVER_AWAY = /net::ERR_|WebSocket connection/;
 
+/** The inspector's code arrives after the stream opens, and cannot be fetched once the server is away. */
+async function expectLiveAndLoaded(page: Page): Promise<void> {
+  await expect(freshness(page)).toHaveText("Live");
+  await expect(page.getByRole("tab", { name: "Overview" })).toBeVisible();
+}
+
 test("the specification's worked example", async ({ server, open, page, expectedErrors }) => {
   expectedErrors.push(/status of 409/);
   const trace = new Trace();
@@ -187,7 +193,7 @@ test("an expired cursor brings a new snapshot, and the selection stays", async (
   const trace = await sendWideRun(server, 2);
   const proxy = await StreamProxy.install(page);
   await open(`/runs/${trace.id}?span=${spanId(3)}`);
-  await expect(freshness(page)).toHaveText("Live");
+  await expectLiveAndLoaded(page);
   // Other redaction rules begin another epoch.
   writeFileSync(join(server.dataDir, "runtower.toml"), "[redaction]\npersonal-data = true\n");
   await server.restart();
@@ -208,7 +214,7 @@ test("the run stays readable while the server is away, and resumes after a resta
   const trace = await sendWideRun(server, 2);
   const proxy = await StreamProxy.install(page);
   await open(`/runs/${trace.id}`);
-  await expect(freshness(page)).toHaveText("Live");
+  await expectLiveAndLoaded(page);
   await server.stop();
   await expect(freshness(page)).toHaveText("Offline");
   await expect(page.getByRole("region", { name: "Offline" })).toContainText("This is the run as of");
