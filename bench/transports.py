@@ -63,8 +63,9 @@ def transports(server: Runtower, spans: int) -> Result:
         "batches_of_1": over_http(server, "singles", len(few), singles, PROTOBUF),
     }
     with grpc.insecure_channel(f"127.0.0.1:{server.ports[1]}", [("grpc.enable_http_proxy", 0)]) as channel:
-        export = channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")
-        in_project = [("x-runtower-project", "grpc")]
+        method = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+        export: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(method)
+        in_project = (("x-runtower-project", "grpc"),)
         result["grpc"] = rate(server, "grpc", spans, lambda: [export(body, metadata=in_project) for body in bodies])
     return result
 
