@@ -1,5 +1,5 @@
-//! For the agent pages, each run is cut down to a [`Sheet`]: who worked, under whom, and a few numbers for each thing that they
-//! did. Every figure about an agent is a sum over sheets, so none needs a run's log.
+//! For the agent pages, each run is cut down to a [`Sheet`]: who worked, under whom, and a few numbers for each
+//! thing that they did. Every figure about an agent is a sum over sheets, so none needs a run's log.
 
 mod cast;
 mod coverage;
