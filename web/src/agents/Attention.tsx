@@ -13,6 +13,7 @@ import { ShowMore } from "../ui/DataTable";
 import { formatTime, visibleText } from "../ui/format";
 import { runViewStatus, Status } from "../ui/Status";
 import { useStore } from "../ui/store";
+import { useHold } from "../ui/use-hold";
 import { WaterfallLink } from "./marks";
 import { hereHref, usePlace } from "./place";
 import { useSteps } from "./use-scoped";
@@ -33,24 +34,16 @@ export function Attention({ runs }: { runs: readonly ScopedRun[] }): ReactElemen
 function PendingApprovals(): ReactElement {
   const place = usePlace();
   const page = useSteps(place, { only: "waiting", limit: MOST_APPROVALS }).data;
-  const [isPointedAt, setPointedAt] = useState(false);
-  const [hasFocus, setHasFocus] = useState(false);
+  const { isHeld, holders } = useHold();
   const [reviewed, setReviewed] = useState<InboxItem>();
   const items = (page?.items ?? []).flatMap(({ approval, projectId, runName, ids }) =>
     approval ? [{ approval, projectId, runName, agent: ids.agentName }] : [],
   );
-  const rows = useSteadyRows(items, isPointedAt || hasFocus || reviewed !== undefined);
+  const rows = useSteadyRows(items, isHeld || reviewed !== undefined);
   return (
     <>
       {rows.length > 0 && (
-        <section
-          className="approval-strip"
-          aria-label="Pending approvals"
-          onPointerEnter={() => setPointedAt(true)}
-          onPointerLeave={() => setPointedAt(false)}
-          onFocus={() => setHasFocus(true)}
-          onBlur={() => setHasFocus(false)}
-        >
+        <section className="approval-strip" aria-label="Pending approvals" {...holders}>
           <Link href={hereHref(place, { view: "sequence", only: "waiting" })}>
             <Hand size={14} aria-hidden />
             {page?.nextCursor ? `Over ${items.length}` : items.length} pending

@@ -1,9 +1,9 @@
-import { type DOMAttributes, useLayoutEffect, useRef, useState } from "react";
+import { useLayoutEffect, useRef } from "react";
+import { type Hold, useHold } from "../ui/use-hold";
 
 interface SteadyOrder<Row> {
   readonly rows: readonly Row[];
-  /** For the element around the rows. */
-  readonly holders: DOMAttributes<HTMLElement>;
+  readonly holders: Hold["holders"];
 }
 
 /**
@@ -15,21 +15,12 @@ export function useSteadyOrder<Row>(
   keyOf: (row: Row) => string,
   isChanging: boolean,
 ): SteadyOrder<Row> {
-  const [isPointedAt, setPointedAt] = useState(false);
-  const [hasFocus, setHasFocus] = useState(false);
+  const { isHeld, holders } = useHold();
   const places = useRef(new Map<string, number>());
   const placeOf = (row: Row): number => places.current.get(keyOf(row)) ?? places.current.size;
-  const shown = isPointedAt || hasFocus ? rows.toSorted((first, second) => placeOf(first) - placeOf(second)) : rows;
+  const shown = isHeld ? rows.toSorted((first, second) => placeOf(first) - placeOf(second)) : rows;
   useLayoutEffect(() => {
     places.current = new Map(isChanging ? [] : shown.map((row, index) => [keyOf(row), index]));
   });
-  return {
-    rows: shown,
-    holders: {
-      onPointerEnter: () => setPointedAt(true),
-      onPointerLeave: () => setPointedAt(false),
-      onFocus: (event) => setHasFocus(event.target.closest("thead") === null),
-      onBlur: () => setHasFocus(false),
-    },
-  };
+  return { rows: shown, holders };
 }
