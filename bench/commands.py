@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import threading
 import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from inputs import workload
@@ -16,23 +17,29 @@ from servers import Result, Runtower
 ENDINGS = {"html": "html", "markdown": "md", "otlp": "json", "otlp_lines": "jsonl", "bundle": "runtower"}
 
 
+def timed_command(server: Runtower, *arguments: str, given: bytes = b"", says: str = "", repeats: int = 3) -> float:
+    """The median time of a command whose output holds `says`. Its home is the step's scratch folder."""
+    scratch = server.data.parent
+    environment = {"RUNTOWER_DATA_DIR": str(server.data), "HOME": str(scratch)}
+    # `mcp` refuses a token that can approve, and finds the read token by itself.
+    environment |= {} if arguments[0] == "mcp" else {"RUNTOWER_TOKEN": server.token}
+    command, times = [os.environ["RUNTOWER_BIN"], *arguments], []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        done = subprocess.run(command, input=given, capture_output=True, env=environment, cwd=scratch)
+        times.append((time.perf_counter() - began) * 1000)
+        # Exit code 1 with nothing on standard error is the answer "no".
+        has_failed = done.returncode != 0 and (done.returncode != 1 or done.stderr)
+        if has_failed or says.encode() not in done.stdout or (given and b'"isError":false' not in done.stdout):
+            raise RuntimeError(f"{arguments}: {done.stderr.decode()}{done.stdout[-500:].decode()}")
+    return round(statistics.median(times), 1)
+
+
 def commands(server: Runtower, spans: int) -> Result:
     server.start()
     server.post(workload("giant", spans)[0])
     (run,) = server.runs()
-    environment = {"RUNTOWER_DATA_DIR": str(server.data)}
-
-    def timed(*arguments: str, given: bytes = b"", repeats: int = 3) -> float:
-        times = []
-        for _ in range(repeats):
-            began = time.perf_counter()
-            command = [os.environ["RUNTOWER_BIN"], *arguments]
-            done = subprocess.run(command, input=given, capture_output=True, env=environment, cwd=server.data.parent)
-            times.append((time.perf_counter() - began) * 1000)
-            # Exit code 1 with nothing on standard error is the answer "no".
-            if done.returncode > 1 or done.stderr or (given and b'"isError":false' not in done.stdout):
-                raise RuntimeError(f"{arguments}: {done.stderr.decode()}{done.stdout[-500:].decode()}")
-        return round(statistics.median(times), 1)
+    timed = partial(timed_command, server)
 
     def check_copy(project: str, count: str, expected: int) -> None:
         (copy,) = server.json(f"/api/v1/agent-runs?projectId={project}")["items"]
@@ -47,8 +54,7 @@ def commands(server: Runtower, spans: int) -> Result:
         "check_ms": timed("check", run["id"], "--max-errors", "0"),
         "completions_ms": timed("completions", "bash"),
     }
-    tools: dict[str, Result] = {"list_runs": {}, "get_run": {"run": run["id"]}, "get_findings": {"run": run["id"]}}
-    result |= {f"mcp_{name}_ms": timed("mcp", given=mcp_call(name, given)) for name, given in tools.items()}
+    result |= mcp_tools(server, run["id"])
     for name, ending in ENDINGS.items():
         result[f"export_{name}_ms"] = timed("export", run["id"], "--output", f"run.{ending}", repeats=1)
         result[f"export_{name}_kb"] = (server.data.parent / f"run.{ending}").stat().st_size // 1000
@@ -58,6 +64,26 @@ def commands(server: Runtower, spans: int) -> Result:
     result["attach_ms"] = timed("attach", serve_feed(spans // 2), "--once", "--project", "attached", repeats=1)
     check_copy("attached", "modelCalls", spans // 2)
     return result
+
+
+def mcp_tools(server: Runtower, run: str) -> Result:
+    """Each tool, on the way to the run's one failed span, and what its answer must hold."""
+    spans = server.json(f"/api/v1/agent-runs/{run}")["spans"]
+    (failed,) = (span for span in spans if span["status"] == "failed")
+    at_span, message = {"run": run, "span": failed["id"]}, failed["error"]["message"]
+    tools: dict[str, tuple[Result, str]] = {
+        "list_runs": ({}, run),
+        "search": ({"text": message}, failed["id"]),
+        "get_run": ({"run": run}, message),
+        "get_findings": ({"run": run}, failed["id"]),
+        "list_spans": ({"run": run, "status": "failed"}, failed["id"]),
+        "get_span": (at_span, message),
+        "get_payload": (at_span | {"kind": "input"}, "query"),
+    }
+    return {
+        f"mcp_{name}_ms": timed_command(server, "mcp", given=mcp_call(name, arguments), says=says)
+        for name, (arguments, says) in tools.items()
+    }
 
 
 def mcp_call(tool: str, arguments: Result) -> bytes:

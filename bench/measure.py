@@ -12,10 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import commands
+import correlation
 import ingest
+import operating
 import pages
 import queries
 import shapes
+import steering
+import streams
 import transports
 import watching
 from postgres import OnPostgres
@@ -39,6 +43,7 @@ STEPS = {
     "crash": Step(ingest.crash, 20_000, 20_000),
     "transports": Step(transports.transports, 20_000),
     "conventions": Step(transports.conventions, 5_000),
+    "logs": Step(transports.logs, 20_000),
     "open-runs": Step(partial(shapes.trace_shape, shape=shapes.open_runs), 10_000),
     "wide": Step(partial(shapes.trace_shape, shape=shapes.wide), 100_000),
     "chain": Step(partial(shapes.trace_shape, shape=shapes.chain), 10_000),
@@ -56,6 +61,16 @@ STEPS = {
     "postgres-queries": Step(queries.queries, 1_000_000, server=OnPostgres),
     "postgres-decision": Step(queries.decision, 200, server=OnPostgres),
     "decision": Step(queries.decision, 200),
+    "steering": Step(steering.steering, 100),
+    "steering-large": Step(steering.steering, 100_000),
+    "streams": Step(streams.streams, 100),
+    "streams-large": Step(streams.streams, 100_000),
+    "listener": Step(streams.listener, 100_000, repeats=3),
+    "correlation": Step(correlation.correlation, 200),
+    "correlation-large": Step(correlation.correlation, 20_000),
+    "jobs": Step(operating.jobs, 20_000),
+    "jobs-large": Step(operating.jobs, 200_000),
+    "setup": Step(operating.setup, 0),
     "commands": Step(commands.commands, 100),
     "commands-large": Step(commands.commands, 100_000),
     "hook": Step(watching.hook, 1_000),

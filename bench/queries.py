@@ -24,12 +24,14 @@ def p95(milliseconds: list[float]) -> float:
     return round(statistics.quantiles(milliseconds, n=20, method="inclusive")[-1], 2)
 
 
-def timed(server: Runtower, paths: Iterable[str]) -> float:
+def timed(server: Runtower, paths: Iterable[str], says: str = "") -> float:
     times = []
     for path in paths:
         began = time.perf_counter()
-        server.request(path)
+        answer = server.request(path)
         times.append((time.perf_counter() - began) * 1000)
+        if says.encode() not in answer:
+            raise RuntimeError(f"{path} does not say {says}: {answer[:200]!r}")
     return p95(times)
 
 
@@ -81,7 +83,17 @@ def queries(server: Runtower, spans: int) -> Result:
         "agent_activity": ["/api/v1/agent-activity"] * 20,
     }
     result |= {f"{name}_ms": timed(server, each) for name, each in paths.items()}
-    return result | agent_pages(server, runs) | list_pages(server)
+    return result | sources(server, chosen) | agent_pages(server, runs) | list_pages(server)
+
+
+def sources(server: Runtower, chosen: list[tuple[str, Result]]) -> Result:
+    """What was sent, as it was sent."""
+    spans = [f"{RUNS}/{run}/spans/{span['id']}" for run, span in chosen]
+    return {
+        "raw_span_ms": timed(server, (f"{span}/raw" for span in spans), says="spanId"),
+        "record_ms": timed(server, (f"{RUNS}/{run}/records/50" for run, _ in chosen), says="spanId"),
+        "payload_download_ms": timed(server, (f"{span}/payload/download?kind=input" for span in spans), says="{"),
+    }
 
 
 def agent_pages(server: Runtower, runs: list[Result]) -> Result:

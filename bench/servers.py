@@ -28,6 +28,11 @@ def free_ports(count: int) -> list[int]:
         return [listener.getsockname()[1] for listener in sockets]
 
 
+def check(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise RuntimeError(f"{what}: {found!r:.300}, not {expected!r:.300}")
+
+
 class Server:
     name: str
     health: str
@@ -76,20 +81,20 @@ class Server:
         if hasattr(self, "process"):
             self.kill()
 
-    def request(self, path: str, body: object = None) -> bytes:
+    def request(self, path: str, body: object = None, method: str = "") -> bytes:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
-        return self.send(path, None if body is None else json.dumps(body).encode(), headers)
+        return self.send(path, None if body is None else json.dumps(body).encode(), headers, method)
 
-    def send(self, path: str, body: bytes | None, headers: dict[str, str]) -> bytes:
-        self.connection.request("GET" if body is None else "POST", path, body, headers)
+    def send(self, path: str, body: bytes | None, headers: dict[str, str], method: str = "") -> bytes:
+        self.connection.request(method or ("GET" if body is None else "POST"), path, body, headers)
         response = self.connection.getresponse()
         answer = response.read()
         if response.status >= 300:
             raise RuntimeError(f"{path}: {response.status} {answer[:200]!r}")
         return answer
 
-    def json(self, path: str, body: object = None) -> Any:
-        return json.loads(self.request(path, body))
+    def json(self, path: str, body: object = None, method: str = "") -> Any:
+        return json.loads(self.request(path, body, method))
 
     def post(self, bodies: Bodies, connections: int = 4) -> Result:
         headers = {"Content-Type": self.content_type}

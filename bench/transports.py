@@ -13,10 +13,13 @@ from typing import Any
 import grpc
 from google.protobuf.json_format import MessageToDict
 from inputs import workload
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
-from servers import Result, Runtower
-from shapes import cpu_of, write_bodies
+from servers import Result, Runtower, check
+from shapes import START, cpu_of, write_bodies
+from workload import MS, Attributes, key_values
 
 RECORDINGS = Path(__file__).resolve().parent.parent / "fixtures" / "frameworks"
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
@@ -91,4 +94,32 @@ def conventions(server: Runtower, spans: int) -> Result:
         step = 512 // own
         bodies = [b"".join(copies[at : at + step]) for at in range(0, len(copies), step)]
         result[folder.name] = over_http(server, folder.name, own * len(copies), bodies, PROTOBUF)
+    return result
+
+
+def logs(server: Runtower, count: int) -> Result:
+    """Claude Code's log records of model calls, 100 to a session, and a metric's point for each. Per CPU-second."""
+    records, points = [], []
+    for session in range(count // 100):
+        log_request, metric_request = ExportLogsServiceRequest(), ExportMetricsServiceRequest()
+        resource = log_request.resource_logs.add(resource={"attributes": key_values({"service.name": "claude-code"})})
+        scope = resource.scope_logs.add()
+        metric = metric_request.resource_metrics.add().scope_metrics.add().metrics.add(name="claude_code.token.usage")
+        for call in range(100):
+            facts: Attributes = {"session.id": f"s{session}", "model": "claude-sonnet-4-5"}
+            metric.sum.data_points.add(time_unix_nano=START + call * MS, as_int=call, attributes=key_values(facts))
+            facts |= {"event.name": "api_request", "request_id": f"r{session}.{call}", "input_tokens": 9}
+            record = scope.log_records.add(time_unix_nano=START + call * MS, attributes=key_values(facts))
+            record.body.string_value = "claude_code.api_request"
+        records.append(log_request.SerializeToString())
+        points.append(metric_request.SerializeToString())
+
+    def per_cpu_s(path: str, bodies: list[bytes]) -> int:
+        # An answer that is not empty is a partial success.
+        cpu = cpu_of(server, lambda: check(path, {server.send(path, body, PROTOBUF) for body in bodies}, {b""}))
+        return round(100 * len(bodies) / cpu)
+
+    server.start()
+    result = {"log_records": per_cpu_s("/v1/logs", records), "metric_points": per_cpu_s("/v1/metrics", points)}
+    check("model calls", [run["counts"]["modelCalls"] for run in server.runs()], [100] * len(records))
     return result
