@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the binary takes its examples."""
+"""The manual's links lead somewhere, and the binary takes its examples. test_snippets.py runs its code."""
 
 import re
 import shlex
@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from harness import REPOSITORY
-from harness.server import BINARY, TOKEN, Server, eventually
+from harness.server import BINARY, Server
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")]
 
@@ -70,22 +70,3 @@ def test_the_policy_example_passes_its_check(tmp_path):
     [example] = blocks(REPOSITORY / "docs/policy.md", "toml")
     (tmp_path / "policy.toml").write_text(example)
     assert f"{example.count('[[rule]]')} rules" in run(["policy", "check", "policy.toml"], tmp_path)
-
-
-def test_the_readme_commands_read_a_run(server, tmp_path):
-    attributes = [
-        {"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}},
-        {"key": "gen_ai.request.model", "value": {"stringValue": "gpt-4o"}},
-        {"key": "gen_ai.usage.input_tokens", "value": {"intValue": 1000}},
-        {"key": "gen_ai.usage.output_tokens", "value": {"intValue": 100}},
-    ]
-    times = {"startTimeUnixNano": 179 * 10**16, "endTimeUnixNano": 179 * 10**16 + 10**9}
-    call = {"traceId": "ab" * 16, "spanId": "cd" * 8, "name": "chat", "attributes": attributes, **times}
-    server.export([call], TOKEN, "default")
-    eventually(server.runs)
-    environment = {"RUNTOWER_URL": server.url, "RUNTOWER_TOKEN": TOKEN}
-    examples = [arguments for arguments in commands(REPOSITORY / "README.md") if "latest" in arguments]
-    printed = {arguments[0]: run(arguments, tmp_path, **environment) for arguments in examples}
-    assert "gpt-4o" in printed["show"]
-    assert "cost" in printed["check"]
-    assert (tmp_path / "run.html").read_text().lower().startswith("<!doctype html>")
