@@ -28,4 +28,4 @@ pub use snapshot::Rows;
 
 /// Raise this with any change that gives other rows or events for the same log. Cursors then expire and the derived
 /// tables are rebuilt.
-pub const FOLD_VERSION: u32 = 3;
+pub const FOLD_VERSION: u32 = 4;

@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 use runtower_model::{
     ApprovalId, Commit, ControlRecord, LogRecord, Observation, RunKey, SpanId, SpanRecord, Timestamp,
     api::{
-        AgentRun, ApprovalRequest, ApprovalStatus, CostBreakdown, Event, RemovedSpan, RunCapabilities, RunCounts,
-        RunSource, RunStatus, Span, SpanStatus,
+        AgentRun, ApprovalRequest, ApprovalStatus, CostBreakdown, Event, RunCapabilities, RunCounts, RunSource,
+        RunStatus, Span,
     },
 };
 use runtower_sources::{
@@ -96,7 +96,7 @@ impl Run {
                 self.control.stop.take_if(|stop| session.last_asked_at() > Some(stop.requested_at));
             }
             self.forest.settle_cover();
-            self.emit_rows(at);
+            self.forest.drain_changed(|node| self.events.push_row(at, node));
             for approval in approvals {
                 let is_pending = approval.status == ApprovalStatus::Pending;
                 self.events.push(
@@ -132,8 +132,8 @@ impl Run {
         self.summary.as_ref().expect("a run has at least one observation")
     }
 
-    pub fn events_after(&self, sequence: u64) -> Result<impl Iterator<Item = &NumberedEvent>, CursorExpired> {
-        self.events.after(sequence)
+    pub fn events_after(&self, sequence: u64) -> Result<impl Iterator<Item = NumberedEvent>, CursorExpired> {
+        self.events.after(self.key.id, sequence)
     }
 
     pub fn row(&self, id: SpanId) -> Option<Span> {
@@ -191,7 +191,7 @@ impl Run {
     pub fn approximate_bytes(&self) -> usize {
         let approvals: usize = self.approvals().map(|approval| 500 + approval.action.len()).sum();
         4000 + 800 * (self.forest.nodes.len() + self.logs.len())
-            + 450 * self.events.retained()
+            + 300 * self.events.retained()
             + approvals
             + self.session().map_or(0, Session::approximate_bytes)
     }
@@ -288,20 +288,6 @@ impl Run {
             self.other_reports.entry(id).or_default().push(node.observation);
         }
         self.forest.set(id, facts).observation = self.observations;
-    }
-
-    fn emit_rows(&mut self, at: Timestamp) {
-        self.forest.drain_changed(|node| {
-            let was_shown = node.revision != 0;
-            node.revision = if node.facts.is_some() { self.events.latest + 1 } else { 0 };
-            let event = match node.row(self.key.id).map(Arc::new) {
-                Some(row) if matches!(row.status, SpanStatus::Pending | SpanStatus::Running) => Event::SpanStarted(row),
-                Some(row) => Event::SpanCompleted(row),
-                None if was_shown => Event::SpanRemoved(RemovedSpan { span_id: node.id }),
-                None => return,
-            };
-            self.events.push(at, event);
-        });
     }
 
     fn emit_summary(&mut self, at: Timestamp) {

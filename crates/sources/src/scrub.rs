@@ -14,6 +14,7 @@ use crate::split::split_history;
 /// Shorter text is quicker to scan than to look up.
 const SHORTEST_REMEMBERED_BYTES: usize = 96;
 const REMEMBERED_PER_GENERATION: usize = 100_000;
+const REMEMBERED_KEYS: usize = 1_000;
 const REASONING_TYPES: [&str; 3] = ["reasoning", "thinking", "redacted_thinking"];
 const REASONING_FIELDS: [&str; 5] = ["content", "text", "thinking", "data", "summary"];
 
@@ -22,6 +23,13 @@ pub struct Scrubber {
     /// Hashes of text that needed no change, newest generation first. They never leave memory.
     clean: Mutex<[HashSet<u128>; 2]>,
     seed: u64,
+}
+
+/// One batch's scrubbing.
+struct Pass<'a> {
+    scrubber: &'a Scrubber,
+    /// Keys that neither hold nor name a secret. Every span repeats them.
+    plain_keys: HashSet<ByteString>,
 }
 
 impl Scrubber {
@@ -37,33 +45,34 @@ impl Scrubber {
     pub fn scrub<'a>(&self, observations: impl IntoIterator<Item = &'a mut Observation>) {
         // Neighbours nearly always share their origin, which is then redacted once.
         let mut last_origin: Option<(Arc<Origin>, Arc<Origin>)> = None;
-        let mut scrub_origin = |origin: &mut Arc<Origin>| {
+        let mut pass = Pass { scrubber: self, plain_keys: HashSet::default() };
+        let mut scrub_origin = |pass: &mut Pass, origin: &mut Arc<Origin>| {
             last_origin.take_if(|(sent, _)| !Arc::ptr_eq(sent, origin));
-            *origin = last_origin.get_or_insert_with(|| (origin.clone(), Arc::new(self.origin(origin)))).1.clone();
+            *origin = last_origin.get_or_insert_with(|| (origin.clone(), Arc::new(pass.origin(origin)))).1.clone();
         };
         for observation in observations {
             match observation {
                 Observation::Span(span) => {
-                    scrub_origin(&mut span.origin);
+                    scrub_origin(&mut pass, &mut span.origin);
                     for text in [&mut span.name, &mut span.trace_state, &mut span.status_message] {
                         self.string(text);
                     }
-                    self.attributes(&mut span.attributes);
+                    pass.attributes(&mut span.attributes);
                     for event in &mut span.events {
                         self.string(&mut event.name);
-                        self.attributes(&mut event.attributes);
+                        pass.attributes(&mut event.attributes);
                     }
                     for link in &mut span.links {
                         self.string(&mut link.trace_state);
-                        self.attributes(&mut link.attributes);
+                        pass.attributes(&mut link.attributes);
                     }
                 }
                 Observation::Log(log) => {
-                    scrub_origin(&mut log.origin);
+                    scrub_origin(&mut pass, &mut log.origin);
                     self.string(&mut log.severity_text);
                     self.string(&mut log.event_name);
-                    self.value(&mut log.body);
-                    self.attributes(&mut log.attributes);
+                    pass.value(&mut log.body);
+                    pass.attributes(&mut log.attributes);
                 }
                 Observation::Control(record) => self.control(record),
             }
@@ -94,73 +103,6 @@ impl Scrubber {
         }
     }
 
-    fn origin(&self, sent: &Origin) -> Origin {
-        let mut origin = sent.clone();
-        let Origin { resource, resource_schema_url, scope_name, scope_version, scope, scope_schema_url } = &mut origin;
-        self.attributes(resource);
-        self.attributes(scope);
-        for text in [resource_schema_url, scope_name, scope_version, scope_schema_url] {
-            self.string(text);
-        }
-        origin
-    }
-
-    fn attributes(&self, attributes: &mut Attributes) {
-        withhold_reasoning(attributes);
-        let pair_marker = attributes.str("name").and_then(|name| self.redactor.marker_for_key(name));
-        for (key, value) in &mut attributes.0 {
-            match self.redactor.marker_for_key(key).or(pair_marker.filter(|_| key == "value")) {
-                Some(marker) => mask(value, marker),
-                None => self.value(value),
-            }
-            self.string(key);
-        }
-    }
-
-    /// Recursion is bounded: the decoders refuse values that nest beyond the limit.
-    fn value(&self, value: &mut Value) {
-        match value {
-            Value::Empty | Value::Bool(_) | Value::Int(_) | Value::Double(_) => {}
-            Value::Text(text) => self.text(text),
-            Value::Bytes(bytes) => {
-                if let Cow::Owned(redacted) = self.redactor.redact(&String::from_utf8_lossy(bytes)) {
-                    *bytes = redacted.into();
-                }
-            }
-            Value::Map(map) => {
-                if map.str("role") == Some("assistant") {
-                    let thoughts = map.0.iter_mut().filter(|(key, _)| *key == "reasoning" || *key == "thinking");
-                    thoughts.for_each(|(_, value)| mask(value, REASONING_MARKER));
-                }
-                self.attributes(map);
-            }
-            Value::Array(values) => {
-                // A command line arrives as a list, with a flag and its value apart.
-                let mut flag_marker = None;
-                for value in values {
-                    let flag = value.as_str().filter(|text| text.starts_with("--") && !text.contains('='));
-                    let marker = flag.and_then(|flag| self.redactor.marker_for_key(&flag[2..]));
-                    match std::mem::replace(&mut flag_marker, marker).filter(|_| flag.is_none()) {
-                        Some(marker) => mask(value, marker),
-                        None => self.value(value),
-                    }
-                }
-            }
-        }
-    }
-
-    fn text(&self, text: &mut Text) {
-        if let Text::Whole(whole) = text {
-            match split_history(whole) {
-                Some(parts) => *text = Text::Parts(parts),
-                None => return self.string(whole),
-            }
-        }
-        if let Text::Parts(parts) = text {
-            parts.iter_mut().for_each(|part| self.string(part));
-        }
-    }
-
     fn string(&self, text: &mut ByteString) {
         let hash = (text.len() >= SHORTEST_REMEMBERED_BYTES).then(|| xxh3_128_with_seed(text.as_bytes(), self.seed));
         if text.len() < 2 && text.bytes().all(|byte| byte.is_ascii_punctuation())
@@ -186,6 +128,88 @@ impl Scrubber {
             generations[0].clear();
         }
         generations[0].insert(hash);
+    }
+}
+
+impl Pass<'_> {
+    fn origin(&mut self, sent: &Origin) -> Origin {
+        let mut origin = sent.clone();
+        let Origin { resource, resource_schema_url, scope_name, scope_version, scope, scope_schema_url } = &mut origin;
+        self.attributes(resource);
+        self.attributes(scope);
+        for text in [resource_schema_url, scope_name, scope_version, scope_schema_url] {
+            self.scrubber.string(text);
+        }
+        origin
+    }
+
+    fn attributes(&mut self, attributes: &mut Attributes) {
+        withhold_reasoning(attributes);
+        let pair_marker = attributes.str("name").and_then(|name| self.scrubber.redactor.marker_for_key(name));
+        for (key, value) in &mut attributes.0 {
+            let is_value = *key == "value";
+            match self.key(key).or(pair_marker.filter(|_| is_value)) {
+                Some(marker) => mask(value, marker),
+                None => self.value(value),
+            }
+        }
+    }
+
+    /// Returns the marker that replaces the value under it, if that must go.
+    fn key(&mut self, key: &mut ByteString) -> Option<&'static str> {
+        if self.plain_keys.contains(key) {
+            return None;
+        }
+        let (marker, sent) = (self.scrubber.redactor.marker_for_key(key), key.clone());
+        self.scrubber.string(key);
+        if marker.is_none() && *key == sent && self.plain_keys.len() < REMEMBERED_KEYS {
+            self.plain_keys.insert(sent);
+        }
+        marker
+    }
+
+    /// Recursion is bounded: the decoders refuse values that nest beyond the limit.
+    fn value(&mut self, value: &mut Value) {
+        match value {
+            Value::Empty | Value::Bool(_) | Value::Int(_) | Value::Double(_) => {}
+            Value::Text(text) => self.text(text),
+            Value::Bytes(bytes) => {
+                if let Cow::Owned(redacted) = self.scrubber.redactor.redact(&String::from_utf8_lossy(bytes)) {
+                    *bytes = redacted.into();
+                }
+            }
+            Value::Map(map) => {
+                if map.str("role") == Some("assistant") {
+                    let thoughts = map.0.iter_mut().filter(|(key, _)| *key == "reasoning" || *key == "thinking");
+                    thoughts.for_each(|(_, value)| mask(value, REASONING_MARKER));
+                }
+                self.attributes(map);
+            }
+            Value::Array(values) => {
+                // A command line arrives as a list, with a flag and its value apart.
+                let mut flag_marker = None;
+                for value in values {
+                    let flag = value.as_str().filter(|text| text.starts_with("--") && !text.contains('='));
+                    let marker = flag.and_then(|flag| self.scrubber.redactor.marker_for_key(&flag[2..]));
+                    match std::mem::replace(&mut flag_marker, marker).filter(|_| flag.is_none()) {
+                        Some(marker) => mask(value, marker),
+                        None => self.value(value),
+                    }
+                }
+            }
+        }
+    }
+
+    fn text(&mut self, text: &mut Text) {
+        if let Text::Whole(whole) = text {
+            match split_history(whole) {
+                Some(parts) => *text = Text::Parts(parts),
+                None => return self.scrubber.string(whole),
+            }
+        }
+        if let Text::Parts(parts) = text {
+            parts.iter_mut().for_each(|part| self.scrubber.string(part));
+        }
     }
 }
 

@@ -4,9 +4,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use runtower_model::api::Outcome;
 use serde::{Serialize, de::DeserializeOwned};
+use strum::VariantArray;
 
-use super::{Agent, Sheet, Work, sheet::Entry, sums::OUTCOMES};
+use super::{Agent, Sheet, Work, sheet::Entry};
 use crate::figures::{Price, Spend};
 
 /// An entry's first number holds these, and its outcome above them.
@@ -92,7 +94,7 @@ fn read_entry(bytes: &mut &[u8], at_ns: &mut u64) -> Option<Entry> {
     let duration_us = if head & HAS_DURATION == 0 { None } else { Some(number(bytes)?) };
     let records = if head & HAS_ONE_RECORD == 0 { number(bytes)? as u32 } else { 1 };
     let spend = if head & HAS_SPEND == 0 { None } else { Some(read_spend(bytes)?) };
-    let outcome = *OUTCOMES.get((head >> OUTCOME_SHIFT) as usize)?;
+    let outcome = *Outcome::VARIANTS.get((head >> OUTCOME_SHIFT) as usize)?;
     Some(Entry { execution, work, at_ns: *at_ns, duration_us, outcome, records, spend })
 }
 

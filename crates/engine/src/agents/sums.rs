@@ -1,32 +1,13 @@
 //! The sums that every panel is made of.
 
 use runtower_model::api::{Figures, Outcome, Outcomes, WorkClass};
+use strum::VariantArray;
 
 use super::sheet::Entry;
 use crate::figures::Tally;
 
-pub const OUTCOMES: [Outcome; 14] = {
-    use Outcome::*;
-    [
-        Completed,
-        Failed,
-        Interrupted,
-        Running,
-        Requested,
-        Waiting,
-        Approved,
-        Denied,
-        Expired,
-        Allowed,
-        Alerted,
-        Asked,
-        Blocked,
-        WouldBlock,
-    ]
-};
-
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Counts([u64; OUTCOMES.len()]);
+pub struct Counts([u64; Outcome::VARIANTS.len()]);
 
 impl Counts {
     pub fn add(&mut self, outcome: Outcome) {
@@ -46,7 +27,7 @@ impl Counts {
     }
 
     pub fn outcomes(&self) -> Outcomes {
-        OUTCOMES.into_iter().map(|outcome| (outcome, self.of(outcome))).filter(|(_, count)| *count > 0).collect()
+        Outcome::VARIANTS.iter().map(|outcome| (*outcome, self.of(*outcome))).filter(|(_, count)| *count > 0).collect()
     }
 }
 

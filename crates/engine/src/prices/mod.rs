@@ -1,11 +1,15 @@
 //! List prices: the user's own first, then the genai-prices data built into the binary.
 
+mod rates;
+
 use std::time::{Duration, UNIX_EPOCH};
 
 use genai_prices::{Calculator, PriceRequest, UsageKey};
 use runtower_model::{Timestamp, Usage, api::CostBreakdown};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+
+use self::rates::{KnownRates, Rates};
 
 /// One `[[price]]` table of the settings, in US dollars for a million tokens.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +37,7 @@ pub struct PriceError {
 pub struct Prices {
     /// Highest tier first.
     own: Vec<(UserPrice, Calculator)>,
+    listed: KnownRates,
 }
 
 /// What the price of one call depends on.
@@ -51,7 +56,7 @@ impl Prices {
         let mut own =
             prices.iter().map(|price| Ok((price.clone(), calculator(price)?))).collect::<Result<Vec<_>, _>>()?;
         own.sort_by_key(|(price, _)| std::cmp::Reverse(price.above_input_tokens));
-        Ok(Self { own })
+        Ok(Self { own, listed: KnownRates::default() })
     }
 
     /// Changes whenever an estimate could.
@@ -62,62 +67,49 @@ impl Prices {
     /// `None` for a model without a known price, which is not the same as free.
     pub(crate) fn estimate(&self, call: &Call) -> Option<f64> {
         call.usage.total()?;
-        let counts = [
-            (UsageKey::INPUT_TOKENS, call.usage.input_tokens),
-            (UsageKey::OUTPUT_TOKENS, call.usage.output_tokens),
-            (UsageKey::CACHE_READ_TOKENS, call.usage.cache_read_tokens),
-            (UsageKey::CACHE_WRITE_TOKENS, call.usage.cache_write_tokens),
-            (UsageKey::CACHE_WRITE_1H_TOKENS, call.cache_write_hour),
-            (UsageKey::OUTPUT_REASONING_TOKENS, call.usage.reasoning_tokens),
-        ];
-        let usage: genai_prices::Usage =
-            counts.into_iter().filter_map(|(key, count)| Some((key, count? as f64))).collect();
-        let price = |calculator: &Calculator, provider: Option<&str>, model: &str| {
-            let mut request =
-                PriceRequest::new(model, &usage).with_timestamp(UNIX_EPOCH + Duration::from_nanos(call.at.0));
-            request.provider_id = provider;
-            request.price_context.extend(call.service_tier.map(|tier| ("service_tier", tier)));
-            calculator.calculate(&request).ok().map(|price| price.total_price)
-        };
-
-        if let Some((_, calculator)) = self.own.iter().find(|(price, _)| price.applies_to(call)) {
-            return price(calculator, Some(OWN), OWN);
-        }
-        if call.provider.is_some_and(is_self_hosted) {
-            return None;
-        }
-        let (bundled, model) = (Calculator::bundled(), call.model.trim_start_matches("models/"));
-        // The provider may name only the API's dialect, and gateways write the model as `provider/model`.
-        (call.provider.and_then(|provider| price(bundled, Some(provider_id(provider)), model)))
-            .or_else(|| {
-                let (provider, model) = model.split_once(['/', ':'])?;
-                price(bundled, Some(provider_id(provider)), model)
-            })
-            .or_else(|| price(bundled, None, model))
+        self.own_list(call)
+            .map_or_else(|| self.listed.price(call, list_price), |list| price(list, Some(OWN), OWN, call))
     }
 
-    /// Splits an estimate by class. The tier depends on the whole input, so each rate is found by pricing the
-    /// whole input as that class.
+    /// Splits an estimate by class.
     pub(crate) fn breakdown(&self, call: &Call) -> Option<CostBreakdown> {
-        let total = self.estimate(call)?;
-        let input = call.usage.input_tokens.unwrap_or(0);
-        let (read, written) = (call.usage.cache_read_tokens.unwrap_or(0), call.usage.cache_write_tokens.unwrap_or(0));
-        let priced = |usage: Usage, cache_write_hour| self.estimate(&Call { usage, cache_write_hour, ..*call });
-        let uncached = Usage { input_tokens: Some(input), ..Usage::default() };
-        let share = |usage: Usage, count: u64| Some(priced(usage, None)? * count as f64 / input.max(1) as f64);
-        let all_input = priced(
-            Usage { output_tokens: None, reasoning_tokens: None, input_tokens: Some(input), ..call.usage },
-            call.cache_write_hour,
-        )?;
-        let uncached_input_usd = share(uncached, input.saturating_sub(read + written))?;
-        let cache_read_usd = share(Usage { cache_read_tokens: Some(input), ..uncached }, read)?;
-        Some(CostBreakdown {
-            uncached_input_usd,
-            cache_read_usd,
-            cache_write_usd: if written == 0 { 0.0 } else { all_input - uncached_input_usd - cache_read_usd },
-            output_usd: total - all_input,
-        })
+        call.usage.total()?;
+        Rates::learn(call, |call| self.estimate(call))?.apply(call)
     }
+
+    fn own_list(&self, call: &Call) -> Option<&Calculator> {
+        self.own.iter().find(|(price, _)| price.applies_to(call)).map(|(_, list)| list)
+    }
+}
+
+fn list_price(call: &Call) -> Option<f64> {
+    if call.provider.is_some_and(is_self_hosted) {
+        return None;
+    }
+    let (bundled, model) = (Calculator::bundled(), call.model.trim_start_matches("models/"));
+    // The provider may name only the API's dialect, and gateways write the model as `provider/model`.
+    (call.provider.and_then(|provider| price(bundled, Some(provider_id(provider)), model, call)))
+        .or_else(|| {
+            let (provider, model) = model.split_once(['/', ':'])?;
+            price(bundled, Some(provider_id(provider)), model, call)
+        })
+        .or_else(|| price(bundled, None, model, call))
+}
+
+fn price(list: &Calculator, provider: Option<&str>, model: &str, call: &Call) -> Option<f64> {
+    let counts = [
+        (UsageKey::INPUT_TOKENS, call.usage.input_tokens),
+        (UsageKey::OUTPUT_TOKENS, call.usage.output_tokens),
+        (UsageKey::CACHE_READ_TOKENS, call.usage.cache_read_tokens),
+        (UsageKey::CACHE_WRITE_TOKENS, call.usage.cache_write_tokens),
+        (UsageKey::CACHE_WRITE_1H_TOKENS, call.cache_write_hour),
+        (UsageKey::OUTPUT_REASONING_TOKENS, call.usage.reasoning_tokens),
+    ];
+    let usage: genai_prices::Usage = counts.into_iter().filter_map(|(key, count)| Some((key, count? as f64))).collect();
+    let mut request = PriceRequest::new(model, &usage).with_timestamp(UNIX_EPOCH + Duration::from_nanos(call.at.0));
+    request.provider_id = provider;
+    request.price_context.extend(call.service_tier.map(|tier| ("service_tier", tier)));
+    list.calculate(&request).ok().map(|price| price.total_price)
 }
 
 const OWN: &str = "own";
