@@ -5,7 +5,7 @@ use std::{pin::Pin, process::Stdio};
 use anyhow::Result;
 use clap::Args;
 use runtower_model::api::SignInLink;
-use runtower_server::{DataFolder, Secret, Server};
+use runtower_server::{DataFolder, STACK_BYTES, Secret, Server};
 use tokio::runtime::Runtime;
 
 use crate::{
@@ -43,7 +43,7 @@ pub fn start(options: ServeOptions) -> Result<Running> {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .max_blocking_threads(BLOCKING_THREADS)
-        .thread_stack_size(8 << 20)
+        .thread_stack_size(STACK_BYTES)
         .build()?;
     // A thousand streams need more than the usual 1,024 files.
     _ = rlimit::increase_nofile_limit(MOST_OPEN_FILES);

@@ -31,7 +31,7 @@ async fn keep_hearing(app: Arc<App>, mut notices: mpsc::Receiver<Option<Notice>>
         match notice {
             None => app.pipeline.wake_all(),
             Some(Notice::Tokens) => app.access.tokens.forget(),
-            Some(Notice::Listed) => app.pipeline.hear_of_list(true),
+            Some(Notice::Listed(projects)) => app.pipeline.hear_of_list(&projects, true),
             Some(Notice::Logs { runs, since, has_control }) => {
                 let keys: Vec<_> = runs.into_iter().map(|(project, id)| RunKey { project, id }).collect();
                 app.pipeline.hear_of_logs(&keys, since, has_control);

@@ -13,10 +13,11 @@ use crate::{
     codec::{self, PieceSource},
     database,
     objects::Objects,
-    sql::{Connection, values},
+    sql::{Connection, Row, values},
 };
 
 const CACHED_PIECE_BYTES: usize = 32 << 20;
+const READ_AHEAD_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stream {
@@ -39,6 +40,8 @@ pub struct Log<'a> {
     objects: Option<&'a Objects>,
     run: i64,
     blocks: [Vec<Block>; 2],
+    /// Of each stream, by place.
+    read_ahead: RefCell<[HashMap<u32, Bytes>; 2]>,
     pieces: HashMap<usize, Vec<Bytes>>,
     piece_bytes: usize,
     origins: HashMap<u32, Arc<Origin>>,
@@ -88,7 +91,16 @@ impl Store {
         })?;
         blocks.iter_mut().for_each(|blocks| blocks.sort_unstable_by_key(|block| block.first));
         let objects = self.objects.as_ref();
-        Ok(Log { sql, objects, run, blocks, pieces: HashMap::default(), piece_bytes: 0, origins: HashMap::default() })
+        Ok(Log {
+            sql,
+            objects,
+            run,
+            blocks,
+            read_ahead: RefCell::default(),
+            pieces: HashMap::default(),
+            piece_bytes: 0,
+            origins: HashMap::default(),
+        })
     }
 }
 
@@ -143,50 +155,41 @@ impl Log<'_> {
         Ok(found)
     }
 
-    /// Whether `matches` holds for any block. All of a run's text is in its blocks, whole and once.
-    pub fn any_block(&self, matches: impl Fn(&[u8]) -> bool) -> Result<bool> {
-        for stream in [Stream::Pieces, Stream::Observations] {
-            for block in self.blocks(stream) {
-                if matches(&self.data(stream, *block)?) {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
-
     pub(crate) fn blocks(&self, stream: Stream) -> &[Block] {
         &self.blocks[stream as usize]
     }
 
     pub(crate) fn data(&self, stream: Stream, block: Block) -> Result<Bytes> {
-        thread_local!(static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default());
-        let query = match (block.is_sealed, stream) {
-            (true, Stream::Observations) => {
-                "SELECT data, object FROM sealed_blocks WHERE run = ?1 AND stream = 0 AND first = ?2"
-            }
-            (true, Stream::Pieces) => {
-                "SELECT data, object FROM sealed_blocks WHERE run = ?1 AND stream = 1 AND first = ?2"
-            }
-            (false, Stream::Observations) => {
-                "SELECT observations FROM fresh_blocks WHERE run = ?1 AND first_observation = ?2"
-            }
-            (false, Stream::Pieces) => "SELECT pieces FROM fresh_blocks WHERE run = ?1 AND first_observation = ?2",
-        };
-        let inflate = |data: &[u8]| {
-            let data = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(data, block.size as usize));
-            data.map_err(|_| Error::Damaged)
-        };
-        let data = self.sql.first(query, values![self.run, block.place], |row| {
-            if !block.is_sealed {
-                return Ok(row.bytes(0)?.into_owned());
-            }
-            match row.text(1)? {
-                Some(object) => inflate(&Objects::needed(self.objects)?.get(&object)?),
-                None => inflate(&row.bytes(0)?),
-            }
+        if block.is_sealed {
+            let query = "SELECT data, object, size FROM sealed_blocks WHERE run = ?1 AND stream = ?2 AND first = ?3";
+            let data =
+                self.sql.first(query, values![self.run, stream as u32, block.place], |row| inflate(row, self.objects));
+            return data?.map(Bytes::from).ok_or(Error::Damaged);
+        }
+        let ahead = &mut self.read_ahead.borrow_mut()[stream as usize];
+        if !ahead.contains_key(&block.place) {
+            *ahead = self.fresh_blocks_from(stream, block)?;
+        }
+        ahead.get(&block.place).cloned().ok_or(Error::Damaged)
+    }
+
+    /// Fresh blocks are small and mostly read in order, so one request takes several.
+    fn fresh_blocks_from(&self, stream: Stream, first: Block) -> Result<HashMap<u32, Bytes>> {
+        let mut bytes = 0;
+        let following = self.blocks(stream)[self.find(stream, first.first)?.0..].iter().take_while(|block| {
+            bytes += block.size as usize;
+            bytes <= READ_AHEAD_BYTES
         });
-        data?.map(Bytes::from).ok_or(Error::Damaged)
+        let column = if stream == Stream::Pieces { "pieces" } else { "observations" };
+        let query = format!(
+            "SELECT first_observation, {column} FROM fresh_blocks WHERE run = ?1 AND first_observation BETWEEN ?2 AND ?3"
+        );
+        let range = values![self.run, first.place, following.last().unwrap_or(&first).place];
+        Ok(self
+            .sql
+            .all(&query, range, |row| Ok((row.int(0)?, row.bytes(1)?.into_owned().into())))?
+            .into_iter()
+            .collect())
     }
 
     fn find(&self, stream: Stream, number: u32) -> Result<(usize, Block)> {
@@ -194,6 +197,17 @@ impl Log<'_> {
         let position = blocks.partition_point(|block| block.first <= number).checked_sub(1).ok_or(Error::Damaged)?;
         Ok((position, blocks[position]))
     }
+}
+
+/// The content of a row that starts with a sealed block's `data`, `object` and `size`.
+pub(crate) fn inflate(row: &dyn Row, objects: Option<&Objects>) -> Result<Vec<u8>> {
+    thread_local!(static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default());
+    let data = match row.text(1)? {
+        Some(object) => Objects::needed(objects)?.get(&object)?.into(),
+        None => row.bytes(0)?,
+    };
+    let size = row.int(2)?;
+    DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(&data, size)).map_err(|_| Error::Damaged)
 }
 
 impl PieceSource for Log<'_> {

@@ -29,7 +29,7 @@ pub struct ListedRun {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct RunPosition {
     value: i64,
-    run: i64,
+    pub(crate) run: i64,
 }
 
 impl Store {

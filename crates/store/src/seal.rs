@@ -8,7 +8,7 @@ use zstd::{bulk::Compressor, zstd_safe::CParameter};
 use crate::{
     Result, Store, codec,
     database::Durability,
-    objects,
+    objects, packing,
     read::{Block, Log, Stream},
     sql::{Connection, Row, values},
 };
@@ -226,7 +226,7 @@ impl Packer {
     pub fn finish(mut self) -> Result<Vec<SealedBlock>> {
         self.close(Stream::Observations)?;
         self.close(Stream::Pieces)?;
-        Ok(self.sealed)
+        Ok(packing::fill_pages(self.sealed, |block| block.data.len()))
     }
 
     /// Takes a stream's fresh blocks, and the last sealed one if it is small. Returns their size.

@@ -2726,7 +2726,7 @@ export interface operations {
         parameters: {
             query?: {
                 projectId?: components["schemas"]["Project"];
-                encoding?: "objects" | "compact";
+                encoding?: "objects" | "compact" | "none";
             };
             header?: never;
             path: {

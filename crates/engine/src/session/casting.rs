@@ -10,7 +10,7 @@ use runtower_model::{
 };
 use runtower_sources::connectors::Class;
 
-use super::{AnchorKind, Record, Session, rows};
+use super::{AnchorKind, Record, Session, correlation::Placed, rows};
 use crate::{
     agents::{Agent, Cast, Detail, Draft, Drafts, Execution, Link, ReportedIds, Work},
     insights::Outline,
@@ -172,7 +172,8 @@ impl Session {
         let (rows, places) = (self.rows_by_record(), self.places_in_executions());
         move |number| {
             let record = &self.records[number as usize];
-            self.entry(record, rows.get(&number).copied(), &self.identity(&record.actor), places[number as usize])
+            let (row, identity) = (rows.get(&number).copied(), &self.identity(&record.actor));
+            self.entry(&Placed { record, row, identity, place: places[number as usize] })
         }
     }
 

@@ -49,6 +49,16 @@ pub struct Correlation {
     pub history: Vec<Relationship>,
 }
 
+/// A record, with where it stands in its session.
+pub(super) struct Placed<'a> {
+    pub record: &'a Record,
+    pub row: Option<SpanId>,
+    /// Its agent's id and its lifecycle's.
+    pub identity: &'a (Name, String),
+    /// Its execution's row, and its place there.
+    pub place: (SpanId, u64),
+}
+
 impl AnchorKind {
     pub fn named(name: &str) -> Option<Self> {
         serde_json::from_value(name.into()).ok()
@@ -67,24 +77,6 @@ impl Anchor {
 
     pub fn hash(&self) -> u64 {
         self.kind.hash(&self.id)
-    }
-
-    fn finds(&self, record: &Record, TimelineEntry { event, observation }: &TimelineEntry) -> bool {
-        let own: Option<&str> = match self.kind {
-            AnchorKind::RecordId | AnchorKind::SemanticEventId => Some(&event.semantic_event_id),
-            AnchorKind::LogicalEventId => Some(&event.logical_event_id),
-            AnchorKind::SessionId => Some(&observation.session_id),
-            AnchorKind::AgentId => Some(&observation.agent_id),
-            AnchorKind::LifecycleId => Some(&observation.lifecycle_id),
-            AnchorKind::ExecutionId => Some(&observation.execution_id),
-            AnchorKind::TurnId => observation.turn_id.as_deref(),
-            AnchorKind::ToolInvocationId => observation.tool_invocation_id.as_deref(),
-            AnchorKind::ModelRequestId => observation.model_request_id.as_deref(),
-            AnchorKind::ModelResponseId | AnchorKind::TraceId => None,
-        };
-        let is_named =
-            own == Some(&self.id) || record.ids.iter().any(|(kind, id)| *kind == self.kind && **id == *self.id);
-        is_named && self.span.is_none_or(|span| record.span == Some(span))
     }
 }
 
@@ -135,21 +127,28 @@ impl Session {
         });
     }
 
-    /// Everything that the anchor finds. Paging is the caller's.
-    pub fn correlate(&self, anchor: &Anchor) -> Correlation {
-        let rows = self.rows_by_record();
-        let places = self.places_in_executions();
-        let (mut found, mut numbers, mut identities) = (Correlation::default(), HashSet::default(), HashMap::default());
-        for (number, record) in (0..).zip(&self.records) {
-            let identity = identities.entry(&record.actor).or_insert_with(|| self.identity(&record.actor));
-            let entry = self.entry(record, rows.get(&number).copied(), identity, places[number as usize]);
-            if anchor.finds(record, &entry) {
-                numbers.insert(number);
-                found.entries.push(entry);
-            }
-        }
+    /// All of the anchor's relationships, and enough of its entries to fill a page of `limit` by time of receipt and
+    /// tell whether more follow. The caller orders those that were received together.
+    pub fn correlate(&self, anchor: &Anchor, (after, limit): (Option<Timestamp>, usize)) -> Correlation {
+        let (rows, places) = (self.rows_by_record(), self.places_in_executions());
+        let actors: HashSet<&Actor> = self.records.iter().map(|record| &record.actor).collect();
+        let identities: HashMap<_, _> = actors.into_iter().map(|actor| (actor, self.identity(actor))).collect();
+        let placed = (0..).zip(&self.records).map(|(number, record): (u32, _)| {
+            let (row, identity) = (rows.get(&number).copied(), &identities[&record.actor]);
+            (number, Placed { record, row, identity, place: places[number as usize] })
+        });
+        let (numbers, mut named): (HashSet<u32>, Vec<Placed>) =
+            placed.filter(|(_, placed)| self.is_named_by(anchor, placed)).unzip();
+        let agents: HashSet<&Name> = named.iter().map(|placed| &placed.identity.0).collect();
 
-        let agents: HashSet<&Name> = found.entries.iter().map(|entry| &entry.observation.agent_id).collect();
+        named.retain(|placed| Some(placed.record.received_at) >= after);
+        named.sort_by_key(|placed| placed.record.received_at);
+        let mut later = named.iter().map(|placed| placed.record.received_at).filter(|at| Some(*at) > after);
+        let last = later.nth(limit).unwrap_or(Timestamp(u64::MAX));
+        let page = named.iter().take_while(|placed| placed.record.received_at <= last);
+        let mut found =
+            Correlation { entries: page.map(|placed| self.entry(placed)).collect(), ..Correlation::default() };
+
         let is_whole_agent =
             matches!(anchor.kind, AnchorKind::AgentId | AnchorKind::LifecycleId | AnchorKind::SessionId);
         for (relationship, records) in self.lineage.relationships.values() {
@@ -228,49 +227,72 @@ impl Session {
         (agent, lifecycle)
     }
 
-    pub(super) fn entry(
-        &self,
-        record: &Record,
-        row: Option<SpanId>,
-        (agent, lifecycle): &(Name, String),
-        (execution, sequence): (SpanId, u64),
-    ) -> TimelineEntry {
-        let reported = |wanted| record.ids.iter().find(|(kind, _)| *kind == wanted).map(|(_, id)| id.clone());
-        let or_own = |kind, own: String| reported(kind).map_or(own, |id| id.to_string());
-        let class = row.and_then(|row| self.happenings.get(row)).map(|happening| happening.class);
-        let call =
-            |wanted, kind| reported(kind).or(row.filter(|_| class == Some(wanted)).map(|row| self.invocation_id(row)));
-        let semantic_event_id = or_own(AnchorKind::SemanticEventId, self.minted(record.id));
-        let turn = self.timeline.turn_at(record.time).map(|(_, turn)| self.invocation_id(turn));
+    fn is_named_by(&self, anchor: &Anchor, placed: &Placed) -> bool {
+        let is_reported = placed.record.ids.iter().any(|(kind, id)| *kind == anchor.kind && **id == *anchor.id);
+        let is_own = |kind| self.id_of(kind, placed).is_some_and(|id| *id == *anchor.id);
+        (is_reported
+            || is_own(anchor.kind)
+            || anchor.kind == AnchorKind::RecordId && is_own(AnchorKind::SemanticEventId))
+            && anchor.span.is_none_or(|span| placed.record.span == Some(span))
+    }
+
+    /// What the record's source reported, or else what we mint.
+    fn id_of(&self, kind: AnchorKind, placed: &Placed) -> Option<Name> {
+        let Placed { record, row, identity: (agent, lifecycle), place: (execution, _) } = *placed;
+        let call = |class| row.filter(|_| self.class_at(row) == Some(class)).map(|row| self.invocation_id(row));
+        let reported = record.ids.iter().find(|(own, _)| *own == kind).map(|(_, id)| id.clone());
+        match kind {
+            AnchorKind::SessionId => self.id.clone(),
+            AnchorKind::AgentId => Some(agent.clone()),
+            _ if reported.is_some() => reported,
+            AnchorKind::RecordId | AnchorKind::SemanticEventId => Some(self.minted(record.id).into()),
+            AnchorKind::LogicalEventId => Some(self.minted(row.unwrap_or(record.id)).into()),
+            AnchorKind::LifecycleId => Some(lifecycle.as_str().into()),
+            AnchorKind::ExecutionId => Some(self.minted(execution).into()),
+            AnchorKind::TurnId => self.timeline.turn_at(record.time).map(|(_, turn)| self.invocation_id(turn)),
+            AnchorKind::ModelRequestId => call(Class::Model),
+            AnchorKind::ToolInvocationId => call(Class::Tool),
+            AnchorKind::ModelResponseId | AnchorKind::TraceId => None,
+        }
+    }
+
+    fn class_at(&self, row: Option<SpanId>) -> Option<Class> {
+        Some(self.happenings.get(row?)?.class)
+    }
+
+    pub(super) fn entry(&self, placed: &Placed) -> TimelineEntry {
+        let (record, id) = (placed.record, |kind| self.id_of(kind, placed));
+        let text = |kind| id(kind).unwrap_or_default().to_string();
+        let is_end = matches!(self.class_at(placed.row), Some(Class::TurnEnd | Class::ExecutionEnd));
         TimelineEntry {
             event: CorrelationEvent {
-                semantic_event_id: semantic_event_id.clone(),
-                logical_event_id: or_own(AnchorKind::LogicalEventId, self.minted(row.unwrap_or(record.id))),
+                semantic_event_id: text(AnchorKind::SemanticEventId),
+                logical_event_id: text(AnchorKind::LogicalEventId),
                 connector: self.connector,
                 source_rail: record.rail,
                 event_name: record.event.clone(),
                 source_time: record.time,
                 received_time: record.received_at,
                 phase: record.phase,
-                sequence,
+                sequence: placed.place.1,
                 hook_decision: record.decision.as_deref().cloned(),
             },
             observation: CorrelationObservation {
-                record_id: or_own(AnchorKind::RecordId, self.minted(record.id)),
-                semantic_event_id,
+                record_id: text(AnchorKind::RecordId),
+                semantic_event_id: text(AnchorKind::SemanticEventId),
                 event_name: record.event.clone(),
                 observed_at: record.time,
                 run_id: self.run,
-                row_id: row.filter(|_| !matches!(class, Some(Class::TurnEnd | Class::ExecutionEnd))),
-                session_id: self.id.clone().unwrap_or_default(),
-                agent_id: agent.clone(),
-                lifecycle_id: or_own(AnchorKind::LifecycleId, lifecycle.clone()),
-                execution_id: or_own(AnchorKind::ExecutionId, self.minted(execution)),
-                turn_id: reported(AnchorKind::TurnId).or(turn),
-                model_request_id: call(Class::Model, AnchorKind::ModelRequestId),
-                model_response_id: reported(AnchorKind::ModelResponseId),
-                tool_invocation_id: call(Class::Tool, AnchorKind::ToolInvocationId),
-                trace_id: reported(AnchorKind::TraceId),
+                row_id: placed.row.filter(|_| !is_end),
+                session_id: id(AnchorKind::SessionId).unwrap_or_default(),
+                agent_id: id(AnchorKind::AgentId).unwrap_or_default(),
+                lifecycle_id: text(AnchorKind::LifecycleId),
+                execution_id: text(AnchorKind::ExecutionId),
+                turn_id: id(AnchorKind::TurnId),
+                model_request_id: id(AnchorKind::ModelRequestId),
+                model_response_id: id(AnchorKind::ModelResponseId),
+                tool_invocation_id: id(AnchorKind::ToolInvocationId),
+                trace_id: id(AnchorKind::TraceId),
                 span_id: record.span,
             },
         }

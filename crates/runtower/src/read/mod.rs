@@ -86,7 +86,7 @@ impl Found {
             list(("limit", Some("1")))?.items.pop().context("there are no runs yet")?
         } else if let Ok(id) = name.parse::<RunId>() {
             // The list does not know the old id of a run that was adopted.
-            let query = given(&[("projectId", project), ("encoding", Some("compact"))]);
+            let query = given(&[("projectId", project), ("encoding", Some("none"))]);
             client.get::<RunSnapshot>(&format!("/api/v1/agent-runs/{id}"), &query)?.run
         } else {
             let query = given(&[("projectId", project), ("q", Some(&name)), ("limit", Some("1000"))]);

@@ -193,6 +193,10 @@ fn a_trace_file_becomes_one_run() {
     assert_eq!(trees(&server), [tree]);
     let run = &server.get(&format!("agent-runs/{}", receipt["runIds"][0].as_str().unwrap()))["run"];
     assert_eq!(json!([run["counts"]["modelCalls"], run["usage"]["inputTokens"], run["models"]]), json!([1, 9, []]));
+
+    let in_seconds = json!({"traceId": "trace-2", "spans": [{"id": "a", "name": "n", "startTime": 1_800_000_000.5}]});
+    let refusal = server.call("POST", "/api/v1/import", &[], in_seconds.to_string().as_bytes()).expect(400).json();
+    assert!(refusal["message"].as_str().unwrap().contains("span 1 has a startTime in seconds"), "{refusal}");
 }
 
 /// The lines of our feed.

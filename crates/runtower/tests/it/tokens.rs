@@ -125,3 +125,25 @@ fn a_token_that_ends_on_one_replica_ends_streams_and_long_polls_on_another() {
         [200, 200, 401]
     );
 }
+
+#[test]
+fn a_token_hears_of_changes_only_in_its_own_projects() {
+    let server = Server::start();
+    let (_, lab) = server.mint(json!({"role": "viewer", "projects": ["lab"]}));
+    let version = |bearer: &str| {
+        let headers = [("authorization", bearer), ("accept", "text/event-stream")];
+        let mut lines = lines_of(server.open("GET", "/api/v1/changes", &headers, ()));
+        let frame = lines.find_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+        frame.unwrap()["runsVersion"].clone()
+    };
+    let send_to = |project| {
+        let body = request_of([Span::new(1, 0, "s")]).to_string();
+        server.call("POST", "/v1/traces", &[JSON, ("x-runtower-project", project)], body.as_bytes()).expect(200);
+    };
+    let (own, all) = (version(&lab), version(ADMIN.1));
+    send_to("shop");
+    eventually(|| (version(ADMIN.1) != all).then_some(()));
+    assert_eq!(version(&lab), own);
+    send_to("lab");
+    eventually(|| (version(&lab) != own).then_some(()));
+}

@@ -18,8 +18,9 @@ use serde::Serialize;
 use super::{Export, without_payloads};
 use crate::{
     failure::Failure,
+    parallel::in_parallel,
     pipeline::Pipeline,
-    reading::{self, Evidence},
+    reading::{self, AtHand, Evidence},
 };
 
 /// web/src/export/answers.ts has the same number.
@@ -64,18 +65,15 @@ pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> i
         drop(run);
         let rows = Evidence::load_all(pipeline, slot, &Vec::from_iter(wanted))?;
         let rows: HashMap<SpanId, &Evidence> = rows.iter().map(|evidence| (evidence.row.id, evidence)).collect();
-        for (number, spans) in group {
-            let mut answers = Answers::default();
+        let packed = in_parallel(&group, |(number, spans)| {
+            let (mut answers, mut part) = (Answers::default(), Vec::new());
             for evidence in spans.iter().filter_map(|span| rows.get(span)) {
-                let previous = analysis.previous_call(evidence.row.id).and_then(|call| rows.get(&call).copied());
-                answers.add_row(
-                    export,
-                    pipeline,
-                    (evidence, previous.map(std::slice::from_ref).unwrap_or_default()),
-                )?;
+                let previous_call = analysis.previous_call(evidence.row.id).and_then(|call| rows.get(&call).copied());
+                answers.add_row(export, pipeline, evidence, AtHand { analysis: Some(&analysis), previous_call })?;
             }
-            answers.write(&format!("rows {number}"), output)?;
-        }
+            answers.write(&format!("rows {number}"), &mut part).map(|()| part)
+        });
+        packed?.iter().try_for_each(|part| output.write_all(part))?;
     }
     Ok(())
 }
@@ -114,8 +112,14 @@ impl Answers {
         Ok(serde_json::to_writer(&mut self.0, answer)?)
     }
 
-    fn add_row(&mut self, export: &Export, pipeline: &Pipeline, rows: (&Evidence, &[Evidence])) -> io::Result<()> {
-        let (evidence, path) = (rows.0, format!("/spans/{}", rows.0.row.id));
+    fn add_row(
+        &mut self,
+        export: &Export,
+        pipeline: &Pipeline,
+        evidence: &Evidence,
+        at_hand: AtHand,
+    ) -> io::Result<()> {
+        let path = format!("/spans/{}", evidence.row.id);
         let mut detail = reading::detail_of(pipeline, &export.slot, evidence)?;
         if !export.has_payloads {
             without_payloads::detail(&mut detail);
@@ -126,7 +130,7 @@ impl Answers {
         for (kind, side) in [(PayloadKind::Input, "input"), (PayloadKind::Output, "output")] {
             let mut next = Some(0);
             while let Some(from) = next {
-                let page = match reading::payload_of(pipeline, &export.slot, rows, kind, from) {
+                let page = match reading::payload_of(pipeline, &export.slot, evidence, at_hand, kind, from) {
                     Err(Failure::NoPayload) => break,
                     page => page?,
                 };

@@ -42,7 +42,7 @@ pub enum Format {
 pub struct Export {
     pub format: Format,
     pub slot: Arc<Slot>,
-    /// Compact for `Html`.
+    /// Its rows are columns for `Html`, objects for `Markdown`, and else left out.
     pub snapshot: RunSnapshot,
     pub has_payloads: bool,
     pub budget: Option<usize>,

@@ -28,7 +28,7 @@ impl Pipeline {
         deleted.iter().for_each(|key| self.forget(key));
         self.deleted_runs.inc_by(deleted.len() as u64);
         self.announce_logs(deleted.iter(), Timestamp::now(), true);
-        self.hear_of_list(true);
+        self.hear_of_list(deleted.iter().map(|key| &key.project), true);
         Ok(deleted.len())
     }
 

@@ -10,8 +10,10 @@ mod maintenance;
 mod notices;
 mod recent;
 mod restore;
+mod sealing;
 mod slot;
 mod upkeep;
+mod versions;
 mod writer;
 
 use std::sync::{
@@ -27,12 +29,13 @@ pub use notices::Notice;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use runtower_engine::{FOLD_VERSION, Prices, Run};
-use runtower_model::{Project, RunId, RunKey};
+use runtower_model::{Project, RunId, RunKey, Timestamp};
 use runtower_redact::Redactor;
 use runtower_sources::Scrubber;
 use runtower_store::{Store, StoredCommit};
 pub use slot::Slot;
 use tokio::sync::{Semaphore, watch};
+use versions::Versions;
 pub use writer::Admission;
 
 use crate::{
@@ -67,25 +70,17 @@ pub struct Pipeline {
     is_stopping: AtomicBool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Versions {
-    pub runs: u64,
-    pub approvals: u64,
-}
-
 impl Pipeline {
     pub fn start(store: Store, redactor: Redactor, prices: Prices, limits: Limits, retention: Retention) -> Arc<Self> {
         let version = env!("CARGO_PKG_VERSION");
         let epoch = format!("{version} {FOLD_VERSION} {} {}", redactor.version(), prices.fingerprint());
-        // A page that outlives a restart must not mistake the new counts for the old.
-        let first_version = runtower_model::Timestamp::now().unix_ms() * 1000;
         let (jobs, job_queue) = mpsc::channel();
         let pipeline = Arc::new(Self {
             store,
             scrubber: Scrubber::new(redactor),
             limits,
             epoch: xxhash_rust::xxh3::xxh3_64(epoch.as_bytes()) as u32,
-            changes: watch::Sender::new(Versions { runs: first_version, approvals: first_version }),
+            changes: watch::Sender::new(Versions::starting_at(Timestamp::now())),
             deleted_runs: Counter::default(),
             prices: Arc::new(prices),
             slots: Mutex::default(),
@@ -112,9 +107,12 @@ impl Pipeline {
 
     /// The bytes that wait to be stored, the runs in memory, and the runs whose listing is behind.
     pub fn levels(&self) -> [usize; 3] {
-        let waiting = (self.limits.queue_kib() - self.queue.available_permits()) << 10;
         let in_memory = self.slots.lock().len();
-        [waiting, in_memory, self.behind.lock().len()]
+        [self.queued_bytes(), in_memory, self.behind.lock().len()]
+    }
+
+    fn queued_bytes(&self) -> usize {
+        (self.limits.queue_kib() - self.queue.available_permits()) << 10
     }
 
     pub fn rules(&self) -> u32 {

@@ -1,5 +1,6 @@
 //! What replicas tell each other. A notice only wakes: whoever hears it reads the store, and would have anyway.
 
+use foldhash::HashSet;
 use runtower_model::{Project, RunId, RunKey, SpanId, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +17,8 @@ pub enum Notice {
         since: Timestamp,
         has_control: bool,
     },
-    /// The derived tables changed.
-    Listed,
+    /// The derived tables changed for these projects.
+    Listed(Vec<Project>),
     Lease(String),
     /// A token was revoked, or its expiry changed.
     Tokens,
@@ -49,25 +50,31 @@ impl Pipeline {
             .for_each(|runs| self.announce(&Notice::Logs { runs: runs.to_vec(), since, has_control }));
     }
 
+    pub(super) fn announce_listed<'a>(&self, projects: impl Iterator<Item = &'a Project>) {
+        let projects: HashSet<_> = projects.take_while(|_| self.store.is_shared()).cloned().collect();
+        Vec::from_iter(projects)
+            .chunks(RUNS_PER_NOTICE)
+            .for_each(|projects| self.announce(&Notice::Listed(projects.to_vec())));
+    }
+
     /// Wakes whoever follows these runs here.
     pub fn hear_of_logs(&self, keys: &[RunKey], since: Timestamp, has_control: bool) {
         let slots = self.slots.lock();
         keys.iter().filter_map(|key| slots.get(key)).for_each(|slot| slot.changed.send_replace(()));
         drop(slots);
         keys.iter().for_each(|key| self.note_recent(key, since));
-        self.hear_of_list(has_control);
+        self.hear_of_list(keys.iter().map(|key| &key.project), has_control);
     }
 
-    pub fn hear_of_list(&self, has_approvals: bool) {
+    pub fn hear_of_list<'a>(&self, projects: impl IntoIterator<Item = &'a Project>, has_approvals: bool) {
         self.changes.send_modify(|versions| {
-            versions.runs += 1;
-            versions.approvals += u64::from(has_approvals);
+            projects.into_iter().for_each(|project| versions.note(Some(project), has_approvals))
         });
     }
 
     /// After a time in which notices may have been lost.
     pub fn wake_all(&self) {
         self.slots.lock().values().for_each(|slot| slot.changed.send_replace(()));
-        self.hear_of_list(true);
+        self.changes.send_modify(|versions| versions.note(None, true));
     }
 }

@@ -182,7 +182,7 @@ impl Pipeline {
     }
 
     /// The same, but for what only other replicas know.
-    pub(super) fn folded_here<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {
+    pub fn folded_here<'a>(&self, slot: &'a Slot) -> Result<MutexGuard<'a, Run>> {
         let mut run = slot.run.lock();
         slot.fold_inbox(&mut run);
         self.load(slot, &mut run).map(|()| run)

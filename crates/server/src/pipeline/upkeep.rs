@@ -1,4 +1,4 @@
-//! Work off the acknowledgement path: the run list, the memory budget, and sealing.
+//! Work off the acknowledgement path: the run list and the memory budget.
 
 use std::{
     cmp::Reverse,
@@ -11,11 +11,11 @@ use foldhash::HashMap;
 use runtower_model::{RunKey, api::RunStatus};
 use runtower_store::{StoredSheet, Summary};
 
-use super::{Notice, Pipeline, Slot};
+use super::{Pipeline, Slot};
 use crate::failure::{Failure, Result};
 
 const DERIVE_EVERY: Duration = Duration::from_millis(200);
-const SEAL_EVERY: Duration = Duration::from_millis(500);
+
 /// How many runs from an earlier process are folded at a time.
 const BACKLOG_STEP: usize = 100;
 /// A run that is larger than the whole budget would otherwise be refolded for every batch.
@@ -85,7 +85,7 @@ impl Pipeline {
             self.derive(&slots, None, replace)?;
             drop(slots);
             self.evict();
-            self.hear_of_list(true);
+            self.hear_of_list(keys.iter().map(|key| &key.project), true);
         }
         Ok(())
     }
@@ -113,31 +113,10 @@ impl Pipeline {
             parking_lot::MutexGuard::unlock_fair(backlog);
             self.evict();
             if has_progressed {
-                self.changes.send_modify(|versions| versions.runs += 1);
+                self.changes.send_modify(|versions| versions.note(None, false));
             } else {
                 // With very many open runs, a round is long and mostly repeats the last.
                 sleep((3 * began.elapsed()).clamp(DERIVE_EVERY, 5 * DERIVE_EVERY));
-            }
-        }
-    }
-
-    pub(super) fn keep_sealing(&self) {
-        let mut has_free_pages = false;
-        while !self.is_stopping.load(Ordering::Relaxed) {
-            let version = self.changes.borrow().runs;
-            sleep(SEAL_EVERY);
-            let mut work = || -> Result<()> {
-                while self.store.seal(self.limits.seal_after)? > 0 {
-                    has_free_pages = true;
-                }
-                // While telemetry flows, free pages are about to be used again.
-                while has_free_pages && self.changes.borrow().runs == version {
-                    has_free_pages = self.store.shrink()?;
-                }
-                Ok(())
-            };
-            if work().is_err() {
-                sleep(20 * SEAL_EVERY);
             }
         }
     }
@@ -185,7 +164,7 @@ impl Pipeline {
         }
         if !summaries.is_empty() {
             self.store.save_summaries(&summaries, self.epoch, replace)?;
-            self.announce(&Notice::Listed);
+            self.announce_listed(summaries.iter().map(|summary| &summary.run.project_id));
         }
         new_anchors.into_iter().for_each(|(slot, count)| _ = slot.saved_anchors.fetch_add(count, Ordering::Relaxed));
         Ok(())

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, mpsc::Receiver};
 
-use runtower_model::{Commit, ControlRecord, Observation, RunKey, Timestamp};
+use foldhash::HashSet;
+use runtower_model::{Commit, ControlRecord, Observation, Project, RunKey, Timestamp};
 use runtower_store::{Append, Appended, Condition};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -83,6 +84,7 @@ impl Pipeline {
         let has_control = appends().any(|append| matches!(append.condition, Condition::JudgedAt(_)));
         let since = appends().map(|append| append.commit.received_at).min().unwrap_or_default();
         self.announce_logs(appends().map(|append| &append.key), since, has_control);
+        let projects: HashSet<Project> = appends().map(|append| append.key.project.clone()).collect();
         let mut results = results.into_iter();
         for job in jobs {
             let mut written = Written::default();
@@ -102,7 +104,7 @@ impl Pipeline {
             }
             _ = job.done.send(Ok(written));
         }
-        self.hear_of_list(has_control);
+        self.hear_of_list(&projects, has_control);
     }
 }
 

@@ -10,6 +10,7 @@ use runtower_sources::{
     json::{self, Json},
     otlp::export,
 };
+use serde_json::value::RawValue;
 
 use super::Evidence;
 use crate::{
@@ -34,7 +35,8 @@ pub fn detail_of(pipeline: &Pipeline, slot: &Slot, evidence: &Evidence) -> Resul
     let own_log = logs.first().filter(|_| span.is_none());
     let origin = span.map(|span| &span.origin).or(own_log.map(|log| &log.origin));
 
-    let run = pipeline.existing(slot)?;
+    // It was brought level with its log when the evidence was loaded.
+    let run = pipeline.folded_here(slot)?;
     let crumbs = run.ancestors(evidence.row.id).take(CRUMBS).map(|row| SpanCrumb {
         id: row.id,
         label: row.label,
@@ -90,11 +92,11 @@ pub fn detail_of(pipeline: &Pipeline, slot: &Slot, evidence: &Evidence) -> Resul
 }
 
 /// Each source record as an OTLP JSON request of its own.
-pub fn raw(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<Vec<serde_json::Value>> {
+pub fn raw(pipeline: &Pipeline, slot: &Slot, span_id: SpanId) -> Result<Vec<Box<RawValue>>> {
     Ok(raw_of(&Evidence::load(pipeline, slot, span_id)?))
 }
 
-pub fn raw_of(evidence: &Evidence) -> Vec<serde_json::Value> {
+pub fn raw_of(evidence: &Evidence) -> Vec<Box<RawValue>> {
     in_arrival_order(evidence).map(|(_, record)| export::to_json(evidence.row.run_id, record)).collect()
 }
 

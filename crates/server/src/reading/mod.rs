@@ -9,7 +9,7 @@ mod session_row;
 
 pub use conversation::{conversation, insights};
 pub use detail::{detail, detail_of, raw, raw_of};
-pub use payload::{download, download_of, payload, payload_of};
+pub use payload::{AtHand, download, download_of, payload, payload_of};
 use runtower_model::{
     LogRecord, Observation, SpanId, SpanRecord, Timestamp,
     api::{Message, Part, PayloadKind, Span, SpanKind},

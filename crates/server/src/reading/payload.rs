@@ -1,6 +1,8 @@
 //! A span's input or output, a page at a time or whole.
 
-use runtower_engine::insights::unchanged_messages;
+use std::sync::Arc;
+
+use runtower_engine::insights::{Analysis, unchanged_messages};
 use runtower_model::{
     SpanId,
     api::{ContentType, Message, PAYLOAD_PAGE_BYTES, Part, PayloadContent, PayloadKind, PayloadResponse, SpanKind},
@@ -13,6 +15,13 @@ use crate::{
     pipeline::{Pipeline, Slot},
 };
 
+/// What a reader of many payloads has already, and need not be loaded for each.
+#[derive(Default, Clone, Copy)]
+pub struct AtHand<'a> {
+    pub analysis: Option<&'a Arc<Analysis>>,
+    pub previous_call: Option<&'a Evidence>,
+}
+
 /// `from` counts messages, documents or bytes, whichever the payload is made of.
 pub fn payload(
     pipeline: &Pipeline,
@@ -21,14 +30,14 @@ pub fn payload(
     kind: PayloadKind,
     from: usize,
 ) -> Result<PayloadResponse> {
-    payload_of(pipeline, slot, (&Evidence::load(pipeline, slot, span_id)?, &[]), kind, from)
+    payload_of(pipeline, slot, &Evidence::load(pipeline, slot, span_id)?, AtHand::default(), kind, from)
 }
 
-/// The previous call is looked for among `neighbours` before it is loaded.
 pub fn payload_of(
     pipeline: &Pipeline,
     slot: &Slot,
-    (evidence, neighbours): (&Evidence, &[Evidence]),
+    evidence: &Evidence,
+    at_hand: AtHand,
     kind: PayloadKind,
     from: usize,
 ) -> Result<PayloadResponse> {
@@ -43,9 +52,9 @@ pub fn payload_of(
     let (mut images, mut message_count, mut unchanged, mut is_cut) = (Vec::new(), None, None, false);
     let next = match &mut content {
         PayloadContent::Messages(messages) => {
-            let analysis = pipeline.analysis(slot)?;
+            let analysis = at_hand.analysis.cloned().map_or_else(|| pipeline.analysis(slot), Ok)?;
             if let Some(previous) = analysis.previous_call(span_id).filter(|_| kind == PayloadKind::Input) {
-                let exchange = match neighbours.iter().find(|neighbour| neighbour.row.id == previous) {
+                let exchange = match at_hand.previous_call {
                     Some(previous) => previous.exchange(),
                     None => Evidence::load(pipeline, slot, previous)?.exchange(),
                 };

@@ -2,10 +2,7 @@
 
 use std::{
     ops::ControlFlow,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -24,6 +21,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::matcher::{Matcher, Snippet};
 use crate::{
     failure::{Failure, Result},
+    parallel::in_parallel,
     pipeline::Pipeline,
 };
 
@@ -31,6 +29,8 @@ use crate::{
 const PAGE_TIME: Duration = Duration::from_secs(2);
 const FIRST_STEP_RUNS: usize = 32;
 const LARGEST_STEP_RUNS: usize = 1_024;
+/// Runs differ in size, so a thread that is done early takes another share.
+const SHARES_PER_STEP: usize = 32;
 
 pub struct SearchQuery {
     pub text: String,
@@ -88,26 +88,13 @@ pub fn search(pipeline: &Pipeline, query: &SearchQuery) -> Result<SearchPage> {
 
 /// Whether each run may match, found on every core.
 fn scan(pipeline: &Pipeline, runs: &[ListedRun], matcher: &Matcher) -> Result<Vec<bool>> {
-    let next = AtomicUsize::new(0);
-    let work = || -> Result<Vec<usize>> {
+    let shares: Vec<_> = runs.chunks(runs.len().div_ceil(SHARES_PER_STEP).max(1)).collect();
+    let found = in_parallel(&shares, |share| {
         // A shared regex makes its threads queue for one scratch space.
-        let (matcher, mut found) = (matcher.clone(), Vec::new());
-        while let position = next.fetch_add(1, Ordering::Relaxed)
-            && let Some(run) = runs.get(position)
-        {
-            let may_match = pipeline.store.read_log(&run.key, |log| log.any_block(|block| matcher.may_match(block)))?;
-            found.extend(may_match.then_some(position));
-        }
-        Ok(found)
-    };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(runs.len());
-    let mut may_match = vec![false; runs.len()];
-    std::thread::scope(|scope| {
-        for thread in (0..threads).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
-            thread.join().expect("a scan does not panic")?.into_iter().for_each(|position| may_match[position] = true);
-        }
-        Ok(may_match)
-    })
+        let matcher = matcher.clone();
+        pipeline.store.any_block(share, |block| matcher.may_match(block))
+    });
+    Ok(found?.concat())
 }
 
 /// The run's first `most` hits, in the order of its log.

@@ -10,6 +10,7 @@ use runtower_model::api::{
 };
 use runtower_sources::otlp::export;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use utoipa::IntoParams;
 
 use super::{InProject, OpenRun, RunPath, State, page_size};
@@ -87,7 +88,7 @@ pub async fn run_record(
     _: PayloadReader,
     OpenRun { slot, .. }: OpenRun,
     Path(RecordPath { number }): Path<RecordPath>,
-) -> Result<Json<serde_json::Value>> {
+) -> Result<Json<Box<RawValue>>> {
     let read = app.pipeline.blocking(move |pipeline| {
         if number >= pipeline.existing(&slot)?.observations() {
             return Err(Failure::NotFound("record"));

@@ -94,7 +94,8 @@ fn page(
     for key in keys.into_iter().filter(|key| reader.grant.reaches(&key.project)) {
         let slot = pipeline.slot(&key);
         let run = pipeline.existing(&slot)?;
-        let found = run.session().map(|session| session.correlate(anchor)).unwrap_or_default();
+        let page = (after.as_ref().map(|(time, _)| *time), *limit);
+        let found = run.session().map(|session| session.correlate(anchor, page)).unwrap_or_default();
         ingest_watermark = ingest_watermark.max(Some(run.summary().last_received_at));
         all.entries
             .extend(found.entries.into_iter().map(|entry| reader.shown(entry, without_payloads::timeline_entry)));

@@ -15,7 +15,10 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 use utoipa::IntoParams;
 
-use super::{InProject, OpenRun, RunPath, State, body, page, run::snapshot_of};
+use super::{
+    InProject, OpenRun, RunPath, State, body, page,
+    run::{SnapshotEncoding, snapshot_of},
+};
 use crate::{
     access::Sender,
     export::{Export, Format},
@@ -51,7 +54,12 @@ pub async fn export(app: State, run: OpenRun, Query(query): Query<ExportQuery>) 
     let (shared, OpenRun { reader, slot }, format) = (app.0.clone(), run, query.format);
     let disposition = format!("attachment; filename=\"{}\"", format.file_name(slot.key.id));
     let export = app.pipeline.blocking(move |_| {
-        let snapshot = snapshot_of(&shared, &slot, reader, format == Format::Html)?;
+        let encoding = match format {
+            Format::Html => SnapshotEncoding::Compact,
+            Format::Markdown => SnapshotEncoding::Objects,
+            Format::Otlp | Format::OtlpLines | Format::Bundle => SnapshotEncoding::None,
+        };
+        let snapshot = snapshot_of(&shared, &slot, reader, encoding)?;
         let has_payloads = query.payloads.unwrap_or(true) && snapshot.run.capabilities.can_read_payloads;
         let viewer = page::file(&shared.settings, "export.html");
         Export { format, slot, snapshot, has_payloads, budget: query.budget, viewer }.checked()

@@ -32,11 +32,12 @@ pub struct SnapshotQuery {
     encoding: Option<SnapshotEncoding>,
 }
 
-#[derive(Deserialize, ToSchema, PartialEq)]
+#[derive(Clone, Copy, Deserialize, ToSchema, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum SnapshotEncoding {
+pub enum SnapshotEncoding {
     Objects,
     Compact,
+    None,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -62,12 +63,11 @@ pub async fn snapshot(
     OpenRun { reader, slot }: OpenRun,
     Query(query): Query<SnapshotQuery>,
 ) -> Result<Response> {
-    let is_compact = query.encoding == Some(SnapshotEncoding::Compact);
-    let shared = app.0.clone();
-    app.pipeline.blocking(move |_| Ok(Json(snapshot_of(&shared, &slot, reader, is_compact)?).into_response())).await
+    let (shared, encoding) = (app.0.clone(), query.encoding.unwrap_or(SnapshotEncoding::Objects));
+    app.pipeline.blocking(move |_| Ok(Json(snapshot_of(&shared, &slot, reader, encoding)?).into_response())).await
 }
 
-pub fn snapshot_of(app: &App, slot: &Slot, reader: Reader, is_compact: bool) -> Result<RunSnapshot> {
+pub fn snapshot_of(app: &App, slot: &Slot, reader: Reader, encoding: SnapshotEncoding) -> Result<RunSnapshot> {
     let pipeline = &*app.pipeline;
     let run = pipeline.existing(slot)?;
     let (rows, approvals) = (run.rows(), run.approvals().cloned().collect());
@@ -77,8 +77,8 @@ pub fn snapshot_of(app: &App, slot: &Slot, reader: Reader, is_compact: bool) -> 
         schema_version: SCHEMA_VERSION,
         server_time: Timestamp::now(),
         run: AgentRun { capabilities, ..AgentRun::clone(&rows.summary) },
-        spans: if is_compact { Vec::new() } else { rows.objects() },
-        columns: is_compact.then(|| rows.columns()),
+        spans: if encoding == SnapshotEncoding::Objects { rows.objects() } else { Vec::new() },
+        columns: (encoding == SnapshotEncoding::Compact).then(|| rows.columns()),
         approvals,
         snapshot_version: rows.sequence,
         latest_contiguous_sequence: rows.sequence,

@@ -116,15 +116,16 @@ pub async fn events(
 /// A server-sent event stream or a WebSocket.
 #[utoipa::path(get, path = "/api/v1/changes", responses((status = OK, content_type = "text/event-stream", body = Changes)))]
 pub async fn changes(app: State, reader: Reader, upgrade: Upgrade) -> Response {
-    let batches = stream::unfold((app.pipeline.changes.subscribe(), true), |(mut versions, is_first)| async move {
-        if !is_first {
+    let start = (app.pipeline.changes.subscribe(), reader.visible(), None);
+    let batches = stream::unfold(start, |(mut versions, visible, told)| async move {
+        if told.is_some() {
             sleep(LIST_HINT_EVERY).await;
-            _ = timeout(HEARTBEAT_EVERY, versions.changed()).await;
+            _ = timeout(HEARTBEAT_EVERY, versions.wait_for(|now| Some(now.of(visible.as_deref())) != told)).await;
         }
-        let now = *versions.borrow_and_update();
+        let now = versions.borrow().of(visible.as_deref());
         let changes =
             Changes { runs_version: now.runs, approvals_version: now.approvals, server_time: Timestamp::now() };
-        Some((vec![Frame::new(None, &changes)], (versions, false)))
+        Some((vec![Frame::new(None, &changes)], (versions, visible, Some(now))))
     });
     respond(app.0, reader, upgrade, batches)
 }
@@ -276,7 +277,7 @@ impl Cursor {
                 sequence: event.sequence,
                 cursor,
                 occurred_at: event.occurred_at,
-                event: reader.shown(event.event.clone(), without_payloads::event),
+                event: reader.shown(event.event, without_payloads::event),
             }
         });
         let items: Vec<_> = events.collect();

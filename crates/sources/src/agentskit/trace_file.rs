@@ -13,6 +13,9 @@ const RENAMED: [(&str, &str); 4] = [
     ("agentskit.delegate.result", "gen_ai.task.output"),
 ];
 
+/// As seconds, these are the years from 2001 to 2286. As milliseconds, they would be early in 1970.
+const IN_SECONDS: std::ops::Range<u64> = 1_000_000_000..10_000_000_000;
+
 /// The file's steps have no parent, so a root is added that stands for the file.
 pub fn read_trace_file(file: &Fields) -> Result<Vec<(RunId, Observation)>, String> {
     let name = file.string("traceId").ok_or("traceId is not a string")?;
@@ -23,6 +26,9 @@ pub fn read_trace_file(file: &Fields) -> Result<Vec<(RunId, Observation)>, Strin
         let span = span.fields().unwrap_or_default();
         let (id, start) = (span.string("id").zip(time(span.get("startTime"))))
             .ok_or_else(|| format!("span {number} has no id or no startTime"))?;
+        if IN_SECONDS.contains(&start.unix_ms()) {
+            return Err(format!("span {number} has a startTime in seconds, and AgentsKit's are in milliseconds"));
+        }
         let parent = span.string("parentId").map_or(root_id, |parent| SpanId::derive(&[&parent]));
         let name = span.string("name").unwrap_or_default();
         let mut draft = Draft::new(&origin, SpanId::derive(&[&id]), Some(parent), &name, start);

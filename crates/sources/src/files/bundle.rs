@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use runtower_model::{Commit, ControlRecord, Observation, RunId, SpanId, Timestamp};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{cause, otlp_json};
 use crate::{json::Fields, otlp::export};
@@ -32,7 +33,7 @@ struct Line {
     #[serde(skip_serializing_if = "Option::is_none")]
     control: Option<ControlRecord>,
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
-    otlp: Option<serde_json::Value>,
+    otlp: Option<Box<RawValue>>,
 }
 
 pub fn write(run_id: RunId, commits: &[Commit], mut output: impl Write) -> io::Result<()> {

@@ -1,155 +1,218 @@
 //! Observations written back as OTLP JSON.
 
-use std::io::{self, Write};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use runtower_model::{Attributes, LogRecord, Observation, Origin, RunId, SpanRecord, Value};
-use serde_json::{Value as JsonValue, json};
+use runtower_model::{
+    Attributes, Link, LogRecord, Observation, Origin, RunId, SpanEvent, SpanRecord, StatusCode, Value,
+};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::connectors;
 
 const SPAN_KEYS: [&str; 3] = ["resourceSpans", "scopeSpans", "spans"];
 const LOG_KEYS: [&str; 3] = ["resourceLogs", "scopeLogs", "logRecords"];
 
-/// One JSON object with the spans and, if there are any, the log records. Each has the trace id that it was sent with.
-pub fn write_json(records: &[(RunId, Observation)], mut output: impl Write) -> io::Result<()> {
-    let (spans, logs): (Vec<_>, Vec<_>) = (records.iter().filter(|(_, record)| origin(record).is_some()))
-        .partition(|(_, record)| matches!(record, Observation::Span(_)));
-    let signals = [(SPAN_KEYS, spans), (LOG_KEYS, logs)].into_iter().filter(|(_, records)| !records.is_empty());
-    let comma = |position: usize| if position > 0 { "," } else { "" };
-    write!(output, "{{")?;
-    for (position, ([resources, scopes, list], records)) in signals.enumerate() {
-        write!(output, "{}\"{resources}\":[", comma(position))?;
-        for (position, group) in records.chunk_by(|a, b| origin(&a.1) == origin(&b.1)).enumerate() {
-            let Some(origin) = origin(&group[0].1) else { continue };
-            let (resource, scope) = (pairs(&origin.resource), scope(origin));
-            let (resource_schema, scope_schema) =
-                (json!(&*origin.resource_schema_url), json!(&*origin.scope_schema_url));
-            write!(
-                output,
-                r#"{}{{"resource":{{"attributes":{resource}}},"schemaUrl":{resource_schema},"#,
-                comma(position)
-            )?;
-            write!(output, r#""{scopes}":[{{"scope":{scope},"schemaUrl":{scope_schema},"{list}":["#)?;
-            for (position, (run, record)) in group.iter().enumerate() {
-                output.write_all(comma(position).as_bytes())?;
-                output.write_all(&serde_json::to_vec(&as_sent(*run, record))?)?;
+/// Declares how a type is written: as an object with these fields.  No tree of JSON values is built on the way.
+macro_rules! written_as {
+    ($type:ty, $parts:pat => { $($key:expr => $value:expr),* $(,)? }) => {
+        impl Serialize for Otlp<$type> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let (Otlp($parts), mut object) = (self, serializer.serialize_map(None)?);
+                $(object.serialize_entry($key, &$value)?;)*
+                object.end()
             }
-            write!(output, "]}}]}}")?;
         }
-        write!(output, "]")?;
-    }
-    writeln!(output, "}}")
+    };
 }
 
-fn origin(observation: &Observation) -> Option<&Origin> {
+/// What it holds, in OTLP's shape.
+struct Otlp<T>(T);
+
+/// It is written as an array.
+struct List<I>(I);
+
+/// It is written as an object with one field.
+struct Only<T>(&'static str, T);
+
+/// With the trace id to write.
+type Traced<'a, T> = (Option<RunId>, &'a T);
+
+/// Records of one signal and one origin, and the signal's keys.
+struct Resource<'a>([&'a str; 3], &'a Origin, &'a [Traced<'a, Observation>]);
+struct Scope<'a>(&'a Resource<'a>);
+
+/// One JSON object with the spans and, if there are any, the log records. Each has the trace id that it was sent with.
+pub fn write_json(records: &[(RunId, Observation)], output: impl Write) -> io::Result<()> {
+    // A coding session's run is not a trace.
+    let as_sent = |run, record| match connectors::read(record) {
+        Some(account) => (account.trace.and_then(|trace| trace.parse().ok()), record),
+        None => traced(run, record),
+    };
+    let (spans, logs): (Vec<_>, Vec<_>) = records
+        .iter()
+        .map(|(run, record)| as_sent(*run, record))
+        .partition(|(_, record)| matches!(record, Observation::Span(_)));
+    let mut output = io::BufWriter::new(output);
+    serde_json::to_writer(&mut output, &request(&spans).into_iter().chain(request(&logs)).collect::<BTreeMap<_, _>>())?;
+    writeln!(output)?;
+    output.into_inner()?;
+    Ok(())
+}
+
+/// One request's worth of JSON for a span or a log record; a control record is given as the log holds it.
+pub fn to_json(run: RunId, observation: &Observation) -> Box<RawValue> {
+    let json = match observation {
+        Observation::Control(record) => to_raw_value(record),
+        _ => to_raw_value(&request(&[traced(run, observation)])),
+    };
+    json.expect("a record is plain data")
+}
+
+/// Neighbours of one origin share a resource. Control records are left out.
+fn request<'a>(records: &'a [Traced<'a, Observation>]) -> BTreeMap<&'a str, Vec<Otlp<Resource<'a>>>> {
+    let mut signals: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for group in records.chunk_by(|a, b| source(a.1) == source(b.1)) {
+        if let Some((keys, origin)) = source(group[0].1) {
+            signals.entry(keys[0]).or_default().push(Otlp(Resource(keys, origin, group)));
+        }
+    }
+    signals
+}
+
+fn source(observation: &Observation) -> Option<([&'static str; 3], &Origin)> {
     match observation {
-        Observation::Span(span) => Some(&span.origin),
-        Observation::Log(log) => Some(&log.origin),
+        Observation::Span(span) => Some((SPAN_KEYS, &span.origin)),
+        Observation::Log(log) => Some((LOG_KEYS, &log.origin)),
         Observation::Control(_) => None,
     }
 }
 
-fn as_sent(run: RunId, observation: &Observation) -> JsonValue {
-    let mut record = match observation {
-        Observation::Span(record) => span(run, record),
-        Observation::Log(record) => log(run, record),
-        Observation::Control(record) => return json!(record),
-    };
-    // A coding session's run is not a trace.
-    if let Some(account) = connectors::read(observation) {
-        record["traceId"] = id(account.trace).into();
+fn traced(run: RunId, observation: &Observation) -> Traced<'_, Observation> {
+    let has_no_trace = matches!(observation, Observation::Log(log) if run == super::service_log_run(log));
+    (Some(run).filter(|_| !has_no_trace), observation)
+}
+
+written_as!(Resource<'_>, resource @ Resource([_, scopes, _], origin, _) => {
+    "resource" => Only("attributes", pairs(&origin.resource)),
+    "schemaUrl" => *origin.resource_schema_url,
+    scopes => [Otlp(Scope(resource))],
+});
+
+written_as!(Scope<'_>, Scope(Resource([.., list], origin, records)) => {
+    "scope" => Otlp(*origin),
+    "schemaUrl" => *origin.scope_schema_url,
+    list => List(records.iter().copied().map(Otlp)),
+});
+
+written_as!(&Origin, origin => {
+    "name" => *origin.scope_name,
+    "version" => *origin.scope_version,
+    "attributes" => pairs(&origin.scope),
+});
+
+written_as!(Traced<'_, SpanRecord>, (trace, span) => {
+    "traceId" => id(*trace),
+    "spanId" => span.id,
+    "parentSpanId" => id(span.parent),
+    "traceState" => *span.trace_state,
+    "flags" => span.flags,
+    "name" => *span.name,
+    "kind" => span.otlp_kind,
+    "startTimeUnixNano" => span.start.0.to_string(),
+    "endTimeUnixNano" => span.end.unwrap_or_default().0.to_string(),
+    "status" => Otlp((span.status, &*span.status_message)),
+    "attributes" => pairs(&span.attributes),
+    "events" => List(span.events.iter().map(Otlp)),
+    "links" => List(span.links.iter().map(Otlp)),
+    "droppedAttributesCount" => span.dropped[0],
+    "droppedEventsCount" => span.dropped[1],
+    "droppedLinksCount" => span.dropped[2],
+});
+
+written_as!((StatusCode, &str), (code, message) => { "code" => *code as u8, "message" => message });
+
+written_as!(&SpanEvent, event => {
+    "timeUnixNano" => event.time.0.to_string(),
+    "name" => *event.name,
+    "attributes" => pairs(&event.attributes),
+});
+
+written_as!(&Link, link => {
+    "traceId" => id(link.run),
+    "spanId" => id(link.span),
+    "traceState" => *link.trace_state,
+    "flags" => link.flags,
+    "attributes" => pairs(&link.attributes),
+});
+
+written_as!(Traced<'_, LogRecord>, (trace, log) => {
+    "traceId" => id(*trace),
+    "spanId" => id(log.span),
+    "timeUnixNano" => log.time.0.to_string(),
+    "observedTimeUnixNano" => log.observed_at.0.to_string(),
+    "severityNumber" => log.severity,
+    "severityText" => *log.severity_text,
+    "eventName" => *log.event_name,
+    "flags" => log.flags,
+    "body" => Otlp(&log.body),
+    "attributes" => pairs(&log.attributes),
+});
+
+written_as!((&str, &Value), (key, value) => { "key" => key, "value" => Otlp(*value) });
+
+impl Serialize for Otlp<Traced<'_, Observation>> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            (trace, Observation::Span(span)) => Otlp((trace, span)).serialize(serializer),
+            (trace, Observation::Log(log)) => Otlp((trace, log)).serialize(serializer),
+            (_, Observation::Control(record)) => record.serialize(serializer),
+        }
     }
-    record
 }
 
-/// One request's worth of JSON for a span or a log record; a control record is given as the log holds it.
-pub fn to_json(run: RunId, observation: &Observation) -> JsonValue {
-    match observation {
-        Observation::Span(record) => request(SPAN_KEYS, &record.origin, span(run, record)),
-        Observation::Log(record) => request(LOG_KEYS, &record.origin, log(run, record)),
-        Observation::Control(record) => json!(record),
+impl Serialize for Otlp<&Value> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        match self.0 {
+            Value::Empty => Ok(()),
+            Value::Bool(value) => object.serialize_entry("boolValue", value),
+            Value::Int(value) => object.serialize_entry("intValue", &value.to_string()),
+            Value::Double(number) if number.is_finite() => object.serialize_entry("doubleValue", number),
+            Value::Double(number) => {
+                object.serialize_entry("doubleValue", &number.to_string().replace("inf", "Infinity"))
+            }
+            Value::Text(text) => object.serialize_entry("stringValue", &text.joined()),
+            Value::Bytes(bytes) => object.serialize_entry("bytesValue", &BASE64_STANDARD.encode(bytes)),
+            Value::Array(values) => {
+                object.serialize_entry("arrayValue", &Only("values", List(values.iter().map(Otlp))))
+            }
+            Value::Map(map) => object.serialize_entry("kvlistValue", &Only("values", pairs(map))),
+        }?;
+        object.end()
     }
 }
 
-fn request([resources, scopes, records]: [&str; 3], origin: &Origin, record: JsonValue) -> JsonValue {
-    json!({resources: [{
-        "resource": {"attributes": pairs(&origin.resource)},
-        "schemaUrl": &*origin.resource_schema_url,
-        scopes: [{"scope": scope(origin), "schemaUrl": &*origin.scope_schema_url, records: [record]}],
-    }]})
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for List<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
 }
 
-fn scope(origin: &Origin) -> JsonValue {
-    json!({"name": &*origin.scope_name, "version": &*origin.scope_version, "attributes": pairs(&origin.scope)})
-}
-
-fn span(run: RunId, span: &SpanRecord) -> JsonValue {
-    let events = span.events.iter().map(|event| {
-        json!({"timeUnixNano": event.time.0.to_string(), "name": &*event.name, "attributes": pairs(&event.attributes)})
-    });
-    let links = span.links.iter().map(|link| {
-        json!({
-            "traceId": id(link.run),
-            "spanId": id(link.span),
-            "traceState": &*link.trace_state,
-            "flags": link.flags,
-            "attributes": pairs(&link.attributes),
-        })
-    });
-    json!({
-        "traceId": run,
-        "spanId": span.id,
-        "parentSpanId": id(span.parent),
-        "traceState": &*span.trace_state,
-        "flags": span.flags,
-        "name": &*span.name,
-        "kind": span.otlp_kind,
-        "startTimeUnixNano": span.start.0.to_string(),
-        "endTimeUnixNano": span.end.unwrap_or_default().0.to_string(),
-        "status": {"code": span.status as u8, "message": &*span.status_message},
-        "attributes": pairs(&span.attributes),
-        "events": events.collect::<JsonValue>(),
-        "links": links.collect::<JsonValue>(),
-        "droppedAttributesCount": span.dropped[0],
-        "droppedEventsCount": span.dropped[1],
-        "droppedLinksCount": span.dropped[2],
-    })
-}
-
-fn log(run: RunId, log: &LogRecord) -> JsonValue {
-    json!({
-        "traceId": id(Some(run).filter(|run| *run != super::service_log_run(log))),
-        "spanId": id(log.span),
-        "timeUnixNano": log.time.0.to_string(),
-        "observedTimeUnixNano": log.observed_at.0.to_string(),
-        "severityNumber": log.severity,
-        "severityText": &*log.severity_text,
-        "eventName": &*log.event_name,
-        "flags": log.flags,
-        "body": any(&log.body),
-        "attributes": pairs(&log.attributes),
-    })
+impl<T: Serialize> Serialize for Only<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([(self.0, &self.1)])
+    }
 }
 
 fn id(id: Option<impl ToString>) -> String {
     id.map(|id| id.to_string()).unwrap_or_default()
 }
 
-fn pairs(attributes: &Attributes) -> JsonValue {
-    attributes.iter().map(|(key, value)| json!({"key": key, "value": any(value)})).collect()
-}
-
-fn any(value: &Value) -> JsonValue {
-    match value {
-        Value::Empty => json!({}),
-        Value::Bool(value) => json!({"boolValue": value}),
-        Value::Int(value) => json!({"intValue": value.to_string()}),
-        Value::Double(number) if number.is_finite() => json!({"doubleValue": number}),
-        Value::Double(number) => json!({"doubleValue": number.to_string().replace("inf", "Infinity")}),
-        Value::Text(text) => json!({"stringValue": text.joined()}),
-        Value::Bytes(bytes) => json!({"bytesValue": BASE64_STANDARD.encode(bytes)}),
-        Value::Array(values) => json!({"arrayValue": {"values": values.iter().map(any).collect::<JsonValue>()}}),
-        Value::Map(map) => json!({"kvlistValue": {"values": pairs(map)}}),
-    }
+fn pairs(attributes: &Attributes) -> impl Serialize {
+    List(attributes.0.iter().map(|(key, value)| Otlp((&**key, value))))
 }

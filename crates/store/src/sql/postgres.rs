@@ -140,7 +140,6 @@ impl Engine for Postgres {
             take_free_rows: "FOR NO KEY UPDATE SKIP LOCKED",
             // A table's size on disk does not fall when rows go, so it could never tell when to stop deleting.
             used_bytes: "SELECT CAST((SELECT coalesce(sum(length(data) + object_bytes * ?1), 0) FROM sealed_blocks)
-                                
                                 + (SELECT coalesce(sum(length(data) + 1500), 0) FROM sheets) AS BIGINT)",
             around_copy: [
                 "SET LOCAL idle_in_transaction_session_timeout = 0; LOCK TABLE runs IN EXCLUSIVE MODE",

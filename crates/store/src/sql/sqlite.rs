@@ -10,6 +10,7 @@ use rusqlite::{
 use super::{Connection, Dialect, Engine, Row, Value, Visit};
 use crate::{Error, FORMAT_VERSION, Result, database::missing_formats};
 
+pub const PAGE_BYTES: usize = 8 << 10;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const PURGE_ATTEMPTS: usize = 15;
 
@@ -28,16 +29,16 @@ impl Engine for Sqlite {
         if writes {
             missing_formats(format(&connection)?)?;
             // The first two take effect only on a new file.
-            connection.execute_batch(
-                "PRAGMA page_size = 8192;
+            connection.execute_batch(&format!(
+                "PRAGMA page_size = {PAGE_BYTES};
                  PRAGMA auto_vacuum = INCREMENTAL;
                  PRAGMA journal_mode = WAL;
                  PRAGMA synchronous = FULL;
                  PRAGMA fullfsync = ON;
                  PRAGMA wal_autocheckpoint = 4000;
                  PRAGMA journal_size_limit = 67108864;
-                 PRAGMA cache_size = -8000;",
-            )?;
+                 PRAGMA cache_size = -8000;"
+            ))?;
         }
         Ok(Box::new(connection))
     }
