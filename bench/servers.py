@@ -120,6 +120,11 @@ class Server:
         """The clock that `clock_getcpuclockid` gives for the process, which is finer than the ticks in /proc."""
         return time.clock_gettime(~self.process.pid << 3 | 2)
 
+    def thread_cpu(self, name: str) -> float:
+        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+        thread = next(thread for thread in threads if (thread / "comm").read_text().strip() == name)
+        return int((thread / "schedstat").read_text().split()[0]) / 1e9
+
     def memory_mb(self, key: str = "VmRSS") -> int:
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(key)) // 1024
