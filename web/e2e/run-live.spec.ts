@@ -125,6 +125,31 @@ test("spans that arrive above move nothing, and are summed up only on request", 
   await expect(row(page, 301)).toBeFocused();
 });
 
+test("the scrollbar catches up with spans that arrived above while scrolling", async ({ server, open, page }) => {
+  const trace = await sendWideRun(server, 300);
+  await open(`/runs/${trace.id}`);
+  await expect(freshness(page)).toHaveText("Live");
+  const scroller = page.locator(".tree-scroller");
+  await scrollTreeTo(page, 28 * 150);
+  await expect(row(page, 160)).toBeInViewport();
+  const topOf = async (): Promise<number> =>
+    ((await row(page, 160).boundingBox())?.y ?? 0) - ((await scroller.boundingBox())?.y ?? 0);
+  // A pixel in each frame, until the new rows are drawn.
+  const scrolling = scroller.evaluate(async (element) => {
+    while (element.scrollHeight < 28 * 381) {
+      element.scrollTop += 1;
+      await new Promise(requestAnimationFrame);
+    }
+  });
+  await server.send(
+    Array.from({ length: 80 }, (_, index) => trace.tool("early", { id: 1000 + index, parent: 1, start: 1 })),
+  );
+  await scrolling;
+  const top = await topOf();
+  await expect(scroller).toHaveJSProperty("scrollTop", 28 * 239 - top);
+  expect(await topOf()).toBe(top);
+});
+
 test("follow mode keeps the newest span on screen until the reader scrolls up", async ({ server, open, page }) => {
   const trace = await sendWideRun(server, 100);
   await open(`/runs/${trace.id}`);

@@ -12,6 +12,13 @@ export class RowWindow {
   height = 0;
   /** From the top of the whole list to the top of the viewport. */
   private top = 0;
+  /** Pixels of the list for each pixel that the element scrolls. */
+  private scale = 1;
+  /**
+   * The element's position while the reader scrolls. Setting it then would make the movement stutter, so rows that
+   * arrive above are made up for in `offsetOf` until `release`.
+   */
+  private heldScrollTop: number | undefined;
   private anchor: { readonly slot: Slot; readonly rowsBelowTop: number } | undefined;
   private served: Reveal | undefined;
   private wantsFocus = false;
@@ -23,7 +30,7 @@ export class RowWindow {
   }
 
   get scrollTop(): number {
-    return Math.round(this.top / this.scale);
+    return this.heldScrollTop ?? Math.round(this.top / this.scale);
   }
 
   get pageRows(): number {
@@ -33,19 +40,26 @@ export class RowWindow {
   /** Takes in changed rows and any new request to reveal one. Repeating it changes nothing. */
   settle(): void {
     const { rows, reveal } = this.view;
-    const anchorRow = this.anchor === undefined ? NONE : rows.rowOf(this.anchor.slot);
-    if (this.anchor !== undefined && anchorRow !== NONE)
-      this.top = (anchorRow - this.anchor.rowsBelowTop) * this.rowHeight;
+    this.top = this.anchoredTop;
     if (reveal !== undefined && reveal !== this.served && this.height > 0) {
       this.served = reveal;
       this.wantsFocus ||= reveal.focus;
+      this.release();
       this.bringOnScreen(rows.rowOf(reveal.slot), reveal.centre);
     }
     this.moveTo(this.top);
   }
 
+  /** `scrollTop` is within the rows as they were last drawn, which may have changed since. */
   scrolledTo(scrollTop: number): void {
-    this.moveTo(scrollTop * this.scale);
+    const distance = scrollTop - (this.heldScrollTop ?? this.top / this.scale);
+    this.heldScrollTop = scrollTop;
+    this.moveTo(scrollTop <= 0 ? 0 : this.anchoredTop + distance * this.scale);
+  }
+
+  /** Lets `scrollTop` catch up with the rows that arrived while the reader scrolled. */
+  release(): void {
+    this.heldScrollTop = undefined;
   }
 
   takeFocusRequest(): boolean {
@@ -68,15 +82,23 @@ export class RowWindow {
 
   /** Within the scrolled element. */
   offsetOf(row: number): number {
-    return row * this.rowHeight + (this.scale === 1 ? 0 : Math.round(this.scrollTop - this.top));
+    const isInStep = this.scale === 1 && this.heldScrollTop === undefined;
+    return row * this.rowHeight + (isInStep ? 0 : Math.round(this.scrollTop - this.top));
   }
 
   private get listHeight(): number {
     return this.view.rows.slots.length * this.rowHeight;
   }
 
-  private get scale(): number {
-    return this.listHeight <= TALLEST_PX ? 1 : (this.listHeight - this.height) / (TALLEST_PX - this.height);
+  /** Where `top` must be for the anchor to keep its place on screen. */
+  private get anchoredTop(): number {
+    if (this.anchor === undefined) return this.top;
+    const row = this.view.rows.rowOf(this.anchor.slot);
+    return row === NONE ? this.top : (row - this.anchor.rowsBelowTop) * this.rowHeight;
+  }
+
+  private isNearAnEnd(scrollTop: number): boolean {
+    return scrollTop < this.height || scrollTop > this.scrollHeight - 2 * this.height;
   }
 
   private bringOnScreen(row: number, centre: boolean): void {
@@ -89,7 +111,10 @@ export class RowWindow {
 
   private moveTo(top: number): void {
     const { rows, active } = this.view;
+    this.scale = this.listHeight <= TALLEST_PX ? 1 : (this.listHeight - this.height) / (TALLEST_PX - this.height);
     this.top = Math.max(0, Math.min(top, this.listHeight - this.height));
+    // The element and the list must reach an end together.
+    if (this.isNearAnEnd(this.scrollTop) || this.isNearAnEnd(this.top / this.scale)) this.release();
     const topRow = this.top / this.rowHeight;
     const activeRow = rows.rowOf(active);
     const isActiveOnScreen = activeRow >= topRow && (activeRow - topRow) * this.rowHeight < this.height;

@@ -7,11 +7,15 @@ interface Scroller {
   readonly onScroll: (event: UIEvent<HTMLElement>) => void;
 }
 
+/** Scrolling has ended after this long a pause. `scrollend` would not do: it can follow each notch of a wheel. */
+const REST_MS = 200;
+
 /** Keeps a scrolling element and its `RowWindow` in step, and keeps focus on the active row. */
 export function useScroller(rowWindow: RowWindow, onScrollUp: () => void): Scroller {
   const ref = useRef<HTMLDivElement>(null);
   /** Where the element was when we last looked. It tells the reader's scrolling from the echo of our own. */
   const knownTop = useRef(0);
+  const restTimer = useRef<ReturnType<typeof setTimeout>>(undefined);
   const [, render] = useReducer((renders: number) => renders + 1, 0);
   // Read before the commit, which may remove the row that has focus.
   const hadFocus = ref.current?.contains(document.activeElement) ?? false;
@@ -46,6 +50,11 @@ export function useScroller(rowWindow: RowWindow, onScrollUp: () => void): Scrol
     const wentUp = scrollTop < knownTop.current;
     knownTop.current = scrollTop;
     rowWindow.scrolledTo(scrollTop);
+    clearTimeout(restTimer.current);
+    restTimer.current = setTimeout(() => {
+      rowWindow.release();
+      render();
+    }, REST_MS);
     if (wentUp) onScrollUp();
     // Rendered within this frame, or a fast scroll would show blank rows.
     flushSync(render);
