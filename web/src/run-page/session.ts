@@ -49,14 +49,17 @@ export class RunSession {
   }
 
   private takeFeed(): void {
-    const { document, connection } = this.feed;
+    const { document, connection, isLarge } = this.feed;
+    const wasOpen = this.view !== undefined;
     if (document !== undefined) {
       reconcile(document);
       this.view ??= this.openView(document);
       this.view.takeChanges();
       this.transitions.note(document, connection);
     }
-    this.notify();
+    // Taking in a large run's changes is enough for one task. Input may come before they are drawn.
+    if (isLarge && wasOpen) setTimeout(() => this.notify());
+    else this.notify();
   }
 
   private openView(document: TraceView["document"]): TraceView {

@@ -33,7 +33,7 @@ export class RunFeed {
   private socket: ReconnectingSocket | undefined;
   private readonly batcher = new FrameBatcher(
     (frames) => this.reduce(frames),
-    () => (this.document?.spans.ids.count ?? 0) > LARGE_RUN_SPANS,
+    () => this.isLarge,
   );
   /** Ends every request that belongs to the current snapshot. */
   private requests = new AbortController();
@@ -55,6 +55,10 @@ export class RunFeed {
       return this.link === "open" ? "live" : "connecting";
     }
     return this.link;
+  }
+
+  get isLarge(): boolean {
+    return (this.document?.spans.ids.count ?? 0) > LARGE_RUN_SPANS;
   }
 
   start(): void {

@@ -43,6 +43,10 @@ export class SpanTree {
   private firstChild = new Int32Array(0);
   private lastChild = new Int32Array(0);
   private nextSibling = new Int32Array(0);
+  /** The parent whose totals include the node's. */
+  private countedUnder = new Int32Array(0);
+  /** 1 for each node whose totals the current update adds up again. */
+  private stale = new Uint8Array(0);
   private builtVersion = NONE;
 
   constructor(readonly spans: SpanTable) {}
@@ -50,7 +54,6 @@ export class SpanTree {
   /** Returns whether anything had changed. */
   update(): boolean {
     if (this.builtVersion === this.spans.version) return false;
-    this.builtVersion = this.spans.version;
     const byStart = this.spans.inStartOrder();
     this.makeRoom(this.spans.ids.count);
     this.parent.set(this.spans.parent.subarray(0, this.spans.ids.count));
@@ -61,7 +64,9 @@ export class SpanTree {
       this.cutCycles(byStart);
       this.walk(this.link(byStart));
     }
+    this.clearStaleTotals(this.builtVersion);
     this.addUp();
+    this.builtVersion = this.spans.version;
     return true;
   }
 
@@ -141,37 +146,70 @@ export class SpanTree {
     }
   }
 
+  /** Clears the totals of each node that changed or moved since `version`, and of its ancestors, old and new. */
+  private clearStaleTotals(version: number): void {
+    const { parent, countedUnder } = this;
+    const { changedAt } = this.spans;
+    const { count } = this.spans.ids;
+    if (version === NONE) {
+      // Nothing has been added up yet, so opening a run needs no pass here.
+      this.stale.fill(1);
+      countedUnder.set(parent);
+      return;
+    }
+    this.stale.fill(0);
+    for (let slot = 0; slot < count; slot++) {
+      if (changedAt[slot] <= version && parent[slot] === countedUnder[slot]) continue;
+      this.clearUpwards(slot);
+      this.clearUpwards(countedUnder[slot]);
+      countedUnder[slot] = parent[slot];
+    }
+  }
+
+  private clearUpwards(from: Slot): void {
+    for (let slot = from; slot !== NONE && !this.stale[slot]; slot = this.parent[slot]) {
+      this.stale[slot] = 1;
+      this.size[slot] = this.errors[slot] = this.tokens[slot] = this.costUsd[slot] = this.holds[slot] = 0;
+    }
+  }
+
+  /** Fills in the stale totals, children first. */
   private addUp(): void {
-    const { order, parent, size, errors, tokens, costUsd, holds } = this;
-    const { flags, tokens: ownTokens, costUsd: ownCostUsd } = this.spans;
-    for (const column of [size, errors, tokens, costUsd, holds]) column.fill(0);
+    const { order, parent, stale, holds } = this;
     let runHolds = 0;
     for (let index = order.length - 1; index >= 0; index--) {
       const slot = order[index];
-      if (flags[slot] & PRESENT) {
-        let own = flags[slot] & (WAITING | OPEN | ESTIMATED);
-        size[slot] += 1;
-        if (flags[slot] & FAILED) errors[slot] += 1;
-        if (ownTokens[slot] >= 0) {
-          tokens[slot] += ownTokens[slot];
-          own |= ownCostUsd[slot] === NONE ? HAS_TOKENS | UNPRICED : HAS_TOKENS;
-        }
-        if (ownCostUsd[slot] >= 0) {
-          costUsd[slot] += ownCostUsd[slot];
-          own |= HAS_COST;
-        }
-        holds[slot] |= own;
-        runHolds |= own;
-      }
       const above = parent[slot];
-      if (above === NONE) continue;
-      size[above] += size[slot];
-      errors[above] += errors[slot];
-      tokens[above] += tokens[slot];
-      costUsd[above] += costUsd[slot];
-      holds[above] |= holds[slot] & OPEN ? holds[slot] | OPEN_INSIDE : holds[slot];
+      if (stale[slot]) this.addOwn(slot);
+      if (above === NONE) runHolds |= holds[slot];
+      else if (stale[above]) this.addChild(above, slot);
     }
-    this.runHolds = runHolds;
+    this.runHolds = runHolds & ~OPEN_INSIDE;
+  }
+
+  private addOwn(slot: Slot): void {
+    const { flags, tokens, costUsd } = this.spans;
+    if (!(flags[slot] & PRESENT)) return;
+    this.size[slot] += 1;
+    this.holds[slot] |= flags[slot] & (WAITING | OPEN | ESTIMATED);
+    if (flags[slot] & FAILED) this.errors[slot] += 1;
+    if (tokens[slot] >= 0) {
+      this.tokens[slot] += tokens[slot];
+      this.holds[slot] |= costUsd[slot] === NONE ? HAS_TOKENS | UNPRICED : HAS_TOKENS;
+    }
+    if (costUsd[slot] >= 0) {
+      this.costUsd[slot] += costUsd[slot];
+      this.holds[slot] |= HAS_COST;
+    }
+  }
+
+  private addChild(slot: Slot, child: Slot): void {
+    const { size, errors, tokens, costUsd, holds } = this;
+    size[slot] += size[child];
+    errors[slot] += errors[child];
+    tokens[slot] += tokens[child];
+    costUsd[slot] += costUsd[child];
+    holds[slot] |= holds[child] & OPEN ? holds[child] | OPEN_INSIDE : holds[child];
   }
 
   private makeRoom(count: number): void {
@@ -180,6 +218,8 @@ export class SpanTree {
     this.firstChild = withRoom(this.firstChild, count);
     this.lastChild = withRoom(this.lastChild, count);
     this.nextSibling = withRoom(this.nextSibling, count);
+    this.countedUnder = withRoom(this.countedUnder, count);
+    this.stale = withRoom(this.stale, count);
     this.size = withRoom(this.size, count);
     this.errors = withRoom(this.errors, count);
     this.tokens = withRoom(this.tokens, count);

@@ -50,7 +50,8 @@ export class VisibleRows {
     const { flags } = tree.spans;
     row.fill(NONE);
     childCount.fill(0);
-    this.includeMatchesAndAncestors(tree, passes);
+    included.fill(0);
+    if (passes !== undefined) this.includeMatchesAndAncestors(tree, passes);
     let rowCount = 0;
     let matchCount = 0;
     let rootCount = 0;
@@ -61,6 +62,7 @@ export class VisibleRows {
       const above = direct === NONE || included[direct] ? direct : parent[direct];
       const matched = passes !== undefined && passes[slot] === 1;
       parent[slot] = above;
+      if (passes === undefined) included[slot] = 1;
       // Plumbing gives its place to its children, unless it is a root, failed, or is what the reader looks for.
       if (hidePlumbing && (flags[slot] & (PLUMBING | FAILED)) === PLUMBING) {
         if (above !== NONE && !matched && slot !== selected) included[slot] = 0;
@@ -81,11 +83,11 @@ export class VisibleRows {
     this.foldedCount = foldedCount;
   }
 
-  private includeMatchesAndAncestors({ order, parent }: SpanTree, passes: Uint8Array | undefined): void {
-    const included = this.included.fill(0);
+  private includeMatchesAndAncestors({ order, parent }: SpanTree, passes: Uint8Array): void {
+    const { included } = this;
     for (let index = order.length - 1; index >= 0; index--) {
       const slot = order[index];
-      if (passes === undefined || passes[slot]) included[slot] = 1;
+      if (passes[slot]) included[slot] = 1;
       if (included[slot] && parent[slot] !== NONE) included[parent[slot]] = 1;
     }
   }

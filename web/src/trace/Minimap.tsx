@@ -25,8 +25,11 @@ export function Minimap({ view, timeline }: { view: TraceView; timeline: Timelin
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: the tree changes in place, and `drawing` says when to look.
   useEffect(() => {
-    if (canvasRef.current && width > 2)
-      paint(canvasRef.current, minimapCells(tree, matches?.passes, wholeMs, width), width);
+    const canvas = canvasRef.current;
+    if (canvas === null || width <= 2) return;
+    // A task of its own: React may run this effect within a scrolled frame, which has no time for a pass over all spans.
+    const timer = setTimeout(() => paint(canvas, minimapCells(tree, matches?.passes, wholeMs, width), width));
+    return () => clearTimeout(timer);
   }, [drawing, matches, width, theme]);
 
   const timeAt = (event: PointerEvent): number =>

@@ -12,14 +12,16 @@ export function useCriticalPath(
   runId: string,
   sequence: number,
   isChanging: boolean,
-
   spanIds: readonly string[],
   { originMs, order }: SpanTree,
 ): (spanId: string, folded: boolean) => readonly TimeRange[] {
   // The server walks the whole run for each answer, and analyses it anew if it has changed. Such runs ask less often.
-  const spans = useThrottled(spanIds.slice(0, 500).join(","), 250 + order.length / (isChanging ? 25 : 200));
+  const intervalMs = 250 + order.length / (isChanging ? 25 : 200);
+  // Throttled as one, or a new sequence would first ask about rows that have since been scrolled away.
+  const question = useThrottled(`${sequence} ${spanIds.slice(0, 500).join(",")}`, intervalMs);
+  const [, spans] = question.split(" ");
   const { data } = useQuery({
-    queryKey: ["critical-path", runId, sequence, spans],
+    queryKey: ["critical-path", runId, question],
     queryFn: ({ signal }) => getJson<CriticalPath>(runPath(runId, "/critical-path"), { query: { spans }, signal }),
     enabled: spans !== "",
     placeholderData: keepPreviousData,
