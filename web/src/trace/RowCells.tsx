@@ -36,9 +36,11 @@ export const RowCells = memo(function RowCells(row: RowCellsProps): ReactElement
     <>
       <Cell className="name-cell">
         <span className="indent" style={{ "--depth": Math.min(row.depth, row.deepestIndent) } as CSSProperties} />
-        <span className={row.expanded === undefined ? "fold-space" : "fold-toggle"}>
-          {row.expanded !== undefined && <Chevron size={12} aria-hidden />}
-        </span>
+        {row.expanded !== undefined && (
+          <span className="fold-toggle">
+            <Chevron size={12} aria-hidden />
+          </span>
+        )}
         {row.kind === undefined ? (
           <CircleDashed size={14} className="quiet" aria-hidden />
         ) : (
@@ -54,19 +56,7 @@ export const RowCells = memo(function RowCells(row: RowCellsProps): ReactElement
           <span className={`row-summary truncate ${row.streaming ? "streaming" : ""}`}>
             <bdi>{highlighted(visibleText(row.summary), row.pattern)}</bdi>
           </span>
-          <span className="row-marks">
-            {row.errorsInside > 0 && (
-              <Mark icon={CircleX} tone="failed">
-                {plural(row.errorsInside, "error")} inside
-              </Mark>
-            )}
-            {row.waitingInside && (
-              <Mark icon={CirclePause} tone="waiting">
-                Waiting inside
-              </Mark>
-            )}
-            {row.state !== undefined && !(row.waitingInside && row.state !== "failed") && <State state={row.state} />}
-          </span>
+          {(row.errorsInside > 0 || row.waitingInside || row.state !== undefined) && <Marks {...row} />}
         </span>
       </Cell>
       <Cell className="duration-cell">{row.duration}</Cell>
@@ -89,15 +79,10 @@ export function Cell(props: {
 }
 
 function Label({ text, pattern }: { text: string; pattern: RegExp | undefined }): ReactElement {
-  if (text.length < LONG_NAME)
-    return (
-      <span className="row-label">
-        <span className="truncate">{highlighted(text, pattern)}</span>
-      </span>
-    );
+  if (text.length < LONG_NAME) return <span className="row-label truncate">{highlighted(text, pattern)}</span>;
   const end = pattern?.test(text) ? "" : (/^[ -~]+$/.exec(text.slice(-KEPT_END))?.[0] ?? "");
   return (
-    <span className="row-label" title={text}>
+    <span className="row-label long" title={text}>
       <span className="truncate">{highlighted(text.slice(0, text.length - end.length), pattern)}</span>
       <span>{end}</span>
     </span>
@@ -113,6 +98,24 @@ function highlighted(text: string, pattern: RegExp | undefined): ReactNode {
       <mark>{found[0]}</mark>
       {text.slice(found.index + found[0].length)}
     </>
+  );
+}
+
+function Marks({ errorsInside, waitingInside, state }: RowModel): ReactElement {
+  return (
+    <span className="row-marks">
+      {errorsInside > 0 && (
+        <Mark icon={CircleX} tone="failed">
+          {plural(errorsInside, "error")} inside
+        </Mark>
+      )}
+      {waitingInside && (
+        <Mark icon={CirclePause} tone="waiting">
+          Waiting inside
+        </Mark>
+      )}
+      {state !== undefined && !(waitingInside && state !== "failed") && <State state={state} />}
+    </span>
   );
 }
 
