@@ -9,6 +9,8 @@ test("a journey with no pointer: find a run, walk its tree, read a span, search,
 }) => {
   await sendRefundRun(server);
   await open("/runs");
+  // The page must be listening before the first key.
+  await expect(page.getByRole("link", { name: "support-refund" })).toBeVisible();
   const { keyboard } = page;
   await keyboard.press("Control+k");
   await keyboard.type("support-refund");
