@@ -10,7 +10,7 @@ mod failure;
 mod guard;
 mod import;
 mod metrics;
-mod parallel;
+
 mod pipeline;
 mod policy_file;
 mod reading;
@@ -27,12 +27,12 @@ pub use data_folder::{DataFolder, Secret, create_private_folder, private_file, r
 pub use devtools::SERVER_ID_PREFIX;
 pub use export::Format as ExportFormat;
 pub use import::ImportReceipt;
-pub use parallel::STACK_BYTES;
 pub use policy_file::PolicyFile;
 pub use routes::{openapi, otlp::paths as otlp_paths};
 pub use runtower_engine::UserPrice;
 pub use runtower_redact::Settings as RedactionSettings;
 pub use runtower_store::outgoing;
+pub use runtower_store::parallel::STACK_BYTES;
 pub use runtower_store::{Location as StoreLocation, ObjectStore};
 pub use server::{Server, StartError};
 pub use settings::{Limits, Retention, Settings};

@@ -6,7 +6,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("another Runtower server is using {}. Stop it, or give this one its own --data-dir", .0.display())]
+    #[error("another Runtower server is using {}. `runtower open` opens its page. Otherwise stop it, or give this one its own \
+         --data-dir, --port and --grpc-port", .0.display())]
     InUse(PathBuf),
     #[error(
         "the data is in format {0}, written by a newer Runtower; this one reads up to format {FORMAT_VERSION}. \

@@ -11,7 +11,7 @@ mod error;
 mod heads;
 mod objects;
 pub mod outgoing;
-mod packing;
+pub mod parallel;
 mod read;
 mod removal;
 mod rewrite;

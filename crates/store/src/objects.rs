@@ -10,6 +10,7 @@ use crate::{
     Error, Result, Store,
     database::Durability,
     outgoing,
+    parallel::in_parallel,
     read::Stream,
     seal::SealedBlock,
     sql::{Connection, Row, values},
@@ -127,7 +128,7 @@ impl Store {
         let rows: Vec<_> = uploads.iter().map(|(key, _)| values![*key, due]).collect();
         let list = |sql: &dyn Connection| sql.execute_all("INSERT INTO garbage VALUES (?1, ?2)", &rows);
         within.map_or_else(|| self.database.write(Durability::Synced, list), list)?;
-        in_parallel(&uploads, |(key, data)| objects.put(key, data))
+        in_parallel(PARALLEL_REQUESTS, &uploads, |(key, data)| objects.put(key, data)).map(drop)
     }
 
     /// Deletes some unused objects, and says whether more are due. `at_once` waits for no slow reader or upload.
@@ -138,7 +139,7 @@ impl Store {
         let due = if at_once { Timestamp(u64::MAX) } else { Timestamp::now() };
         let read = |row: &dyn Row| Ok(row.text(0)?.unwrap_or_default().into_owned());
         let keys = self.database.write(Durability::Synced, |sql| sql.all(claim, values![due, GARBAGE_STEP], read))?;
-        in_parallel(&keys, |key| objects.delete(key))?;
+        in_parallel(PARALLEL_REQUESTS, &keys, |key| objects.delete(key))?;
         let rows: Vec<_> = keys.iter().map(|key| values![&**key]).collect();
         self.database
             .write(Durability::Relaxed, |sql| sql.execute_all("DELETE FROM garbage WHERE object = ?1", &rows))?;
@@ -182,12 +183,4 @@ fn request<T>(send: impl Fn() -> Result<T, ureq::Error>) -> Result<T> {
         }
         attempt += 1;
     }
-}
-
-fn in_parallel<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    std::thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(PARALLEL_REQUESTS).max(1));
-        let threads: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().try_for_each(&work))).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("a request does not panic"))
-    })
 }

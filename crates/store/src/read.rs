@@ -137,7 +137,10 @@ impl Log<'_> {
     pub fn observations(&mut self, numbers: &[u32]) -> Result<Vec<StoredCommit>> {
         let mut opened = HashMap::default();
         let mut found = Vec::with_capacity(numbers.len());
-        for &number in numbers {
+        // In the log's order, which is how blocks are read ahead.
+        let mut wanted: Vec<(u32, usize)> = numbers.iter().copied().zip(0..).collect();
+        wanted.sort_unstable();
+        for (number, asked) in wanted {
             let (position, block) = self.find(Stream::Observations, number)?;
             if let Entry::Vacant(entry) = opened.entry(position) {
                 let (mut data, mut encoded) = (self.data(Stream::Observations, block)?, Vec::new());
@@ -150,9 +153,10 @@ impl Log<'_> {
             let (received_at, bytes) =
                 opened[&position].get((number - block.first) as usize).ok_or(Error::Damaged)?.clone();
             let commit = Commit { received_at, observations: vec![codec::decode_observation(bytes, self)?] };
-            found.push(StoredCommit { first: number, rules: block.rules, commit });
+            found.push((asked, StoredCommit { first: number, rules: block.rules, commit }));
         }
-        Ok(found)
+        found.sort_unstable_by_key(|(asked, _)| *asked);
+        Ok(found.into_iter().map(|(_, stored)| stored).collect())
     }
 
     pub(crate) fn blocks(&self, stream: Stream) -> &[Block] {

@@ -8,9 +8,9 @@ use zstd::{bulk::Compressor, zstd_safe::CParameter};
 use crate::{
     Result, Store, codec,
     database::Durability,
-    objects, packing,
+    objects,
     read::{Block, Log, Stream},
-    sql::{Connection, Row, values},
+    sql::{Connection, Row, packing, values},
 };
 
 /// Reading one payload inflates one such block, in about a millisecond.

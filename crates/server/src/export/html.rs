@@ -13,12 +13,12 @@ use runtower_model::{
     SpanId,
     api::{ConversationPage, PayloadKind, RunCapabilities, RunSnapshot},
 };
+use runtower_store::parallel::{cores, in_parallel};
 use serde::Serialize;
 
 use super::{Export, without_payloads};
 use crate::{
     failure::Failure,
-    parallel::in_parallel,
     pipeline::Pipeline,
     reading::{self, AtHand, Evidence},
 };
@@ -65,7 +65,7 @@ pub fn write(export: &Export, pipeline: &Pipeline, output: &mut impl Write) -> i
         drop(run);
         let rows = Evidence::load_all(pipeline, slot, &Vec::from_iter(wanted))?;
         let rows: HashMap<SpanId, &Evidence> = rows.iter().map(|evidence| (evidence.row.id, evidence)).collect();
-        let packed = in_parallel(&group, |(number, spans)| {
+        let packed = in_parallel(cores(), &group, |(number, spans)| {
             let (mut answers, mut part) = (Answers::default(), Vec::new());
             for evidence in spans.iter().filter_map(|span| rows.get(span)) {
                 let previous_call = analysis.previous_call(evidence.row.id).and_then(|call| rows.get(&call).copied());

@@ -41,7 +41,7 @@ impl Pipeline {
         body: Bytes,
         admission: Admission,
     ) -> Result<Ingested> {
-        let is_small = body.len() <= INLINE_BYTES;
+        let (_ingesting, is_small) = (self.ingesting.clone(), body.len() <= INLINE_BYTES);
         let decode = self.compute(is_small, {
             let project = project.clone();
             move |pipeline| {

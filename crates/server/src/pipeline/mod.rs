@@ -5,6 +5,8 @@
 //! deletes what has expired.
 
 mod adoption;
+mod deriving;
+mod eviction;
 mod ingest;
 mod maintenance;
 mod notices;
@@ -12,7 +14,7 @@ mod recent;
 mod restore;
 mod sealing;
 mod slot;
-mod upkeep;
+
 mod versions;
 mod writer;
 
@@ -32,7 +34,7 @@ use runtower_engine::{FOLD_VERSION, Prices, Run};
 use runtower_model::{Project, RunId, RunKey, Timestamp};
 use runtower_redact::Redactor;
 use runtower_sources::Scrubber;
-use runtower_store::{Store, StoredCommit};
+use runtower_store::{Store, StoredCommit, parallel::cores};
 pub use slot::Slot;
 use tokio::sync::{Semaphore, watch};
 use versions::Versions;
@@ -59,7 +61,7 @@ pub struct Pipeline {
     /// Runs whose row in the list is behind their log.
     behind: Mutex<HashMap<RunKey, Arc<Slot>>>,
     /// Held while the list is brought up to date. It starts with what an earlier process left undone unread.
-    deriving: Mutex<upkeep::Backlog>,
+    deriving: Mutex<deriving::Backlog>,
     /// Shared while records follow the routes, and exclusive while a route is added.
     routing: tokio::sync::RwLock<()>,
     recent: Mutex<recent::Recent>,
@@ -67,6 +69,8 @@ pub struct Pipeline {
     /// One permit for each KiB that may wait for the writer.
     queue: Arc<Semaphore>,
     decoders: Semaphore,
+    /// Each request holds a copy from when its body has arrived until it is answered.
+    ingesting: Arc<()>,
     is_stopping: AtomicBool,
 }
 
@@ -90,7 +94,8 @@ impl Pipeline {
             recent: Mutex::default(),
             jobs,
             queue: Arc::new(Semaphore::new(limits.queue_kib())),
-            decoders: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            decoders: Semaphore::new(cores()),
+            ingesting: Arc::default(),
             is_stopping: AtomicBool::new(false),
         });
         pipeline.spawn("writer", move |pipeline| pipeline.write_jobs(&job_queue));
@@ -107,12 +112,9 @@ impl Pipeline {
 
     /// The bytes that wait to be stored, the runs in memory, and the runs whose listing is behind.
     pub fn levels(&self) -> [usize; 3] {
+        let waiting = (self.limits.queue_kib() - self.queue.available_permits()) << 10;
         let in_memory = self.slots.lock().len();
-        [self.queued_bytes(), in_memory, self.behind.lock().len()]
-    }
-
-    fn queued_bytes(&self) -> usize {
-        (self.limits.queue_kib() - self.queue.available_permits()) << 10
+        [waiting, in_memory, self.behind.lock().len()]
     }
 
     pub fn rules(&self) -> u32 {

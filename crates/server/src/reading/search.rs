@@ -15,13 +15,15 @@ use runtower_sources::{
     content::Content,
     conventions::{self, Failure as SpanFailure, Reading},
 };
-use runtower_store::{ListedRun, RunPosition};
+use runtower_store::{
+    ListedRun, RunPosition,
+    parallel::{cores, in_parallel},
+};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::matcher::{Matcher, Snippet};
 use crate::{
     failure::{Failure, Result},
-    parallel::in_parallel,
     pipeline::Pipeline,
 };
 
@@ -75,11 +77,12 @@ pub fn search(pipeline: &Pipeline, query: &SearchQuery) -> Result<SearchPage> {
                 }
             }
             (done, skip) = (Some(run.position), 0);
-            if began.elapsed() > PAGE_TIME {
+            // Passing over a run that was scanned in vain costs nothing, and scanning it again would.
+            if may_match && began.elapsed() > PAGE_TIME {
                 return Ok(SearchPage { items, next_cursor: cursor(done, 0) });
             }
         }
-        if runs.len() < step || items.len() == query.limit {
+        if runs.len() < step || items.len() == query.limit || began.elapsed() > PAGE_TIME {
             return Ok(SearchPage { items, next_cursor: cursor(done, 0).filter(|_| runs.len() == step) });
         }
         step = (2 * step).min(LARGEST_STEP_RUNS);
@@ -89,7 +92,7 @@ pub fn search(pipeline: &Pipeline, query: &SearchQuery) -> Result<SearchPage> {
 /// Whether each run may match, found on every core.
 fn scan(pipeline: &Pipeline, runs: &[ListedRun], matcher: &Matcher) -> Result<Vec<bool>> {
     let shares: Vec<_> = runs.chunks(runs.len().div_ceil(SHARES_PER_STEP).max(1)).collect();
-    let found = in_parallel(&shares, |share| {
+    let found = in_parallel(cores(), &shares, |share| {
         // A shared regex makes its threads queue for one scratch space.
         let matcher = matcher.clone();
         pipeline.store.any_block(share, |block| matcher.may_match(block))

@@ -17,7 +17,7 @@ use crate::connectors;
 const SPAN_KEYS: [&str; 3] = ["resourceSpans", "scopeSpans", "spans"];
 const LOG_KEYS: [&str; 3] = ["resourceLogs", "scopeLogs", "logRecords"];
 
-/// Declares how a type is written: as an object with these fields.  No tree of JSON values is built on the way.
+/// Declares how a type is written: as an object with these fields. No tree of JSON values is built on the way.
 macro_rules! written_as {
     ($type:ty, $parts:pat => { $($key:expr => $value:expr),* $(,)? }) => {
         impl Serialize for Otlp<$type> {
@@ -58,7 +58,7 @@ pub fn write_json(records: &[(RunId, Observation)], output: impl Write) -> io::R
         .map(|(run, record)| as_sent(*run, record))
         .partition(|(_, record)| matches!(record, Observation::Span(_)));
     let mut output = io::BufWriter::new(output);
-    serde_json::to_writer(&mut output, &request(&spans).into_iter().chain(request(&logs)).collect::<BTreeMap<_, _>>())?;
+    serde_json::Serializer::new(&mut output).collect_map(request(&spans).into_iter().chain(request(&logs)))?;
     writeln!(output)?;
     output.into_inner()?;
     Ok(())

@@ -1,6 +1,7 @@
 //! The little that the store asks of a database. Statements are written once, as SQLite reads them, in the part of
 //! SQL that PostgreSQL shares.
 
+pub mod packing;
 pub mod postgres;
 pub mod sqlite;
 

@@ -3,7 +3,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use crate::sql::sqlite::PAGE_BYTES;
+use super::sqlite::PAGE_BYTES;
 
 const PAGE_HEADER_BYTES: usize = 8;
 /// A row's small columns, and what SQLite keeps about it in the page.

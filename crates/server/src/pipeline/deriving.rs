@@ -1,7 +1,6 @@
-//! Work off the acknowledgement path: the run list and the memory budget.
+//! Keeps the derived tables level with the logs, off the acknowledgement path.
 
 use std::{
-    cmp::Reverse,
     sync::{Arc, atomic::Ordering},
     thread::sleep,
     time::{Duration, Instant},
@@ -18,15 +17,12 @@ const DERIVE_EVERY: Duration = Duration::from_millis(200);
 
 /// How many runs from an earlier process are folded at a time.
 const BACKLOG_STEP: usize = 100;
-/// A run that is larger than the whole budget would otherwise be refolded for every batch.
-const SPARED_RUNS: usize = 4;
 const SMALL_RUN: u32 = 2_000;
 /// A request here does not wait for it, but one to another replica sees the delay.
 const SHEET_DELAY: Duration = Duration::from_secs(2);
 const SHARED_SHEET_DELAY: Duration = Duration::from_millis(400);
 const SHEET_DELAY_PER_RECORD: Duration = Duration::from_micros(20);
 const REBUILD_WAIT: Duration = Duration::from_secs(5);
-const SPARED_FOR: Duration = Duration::from_secs(60);
 
 /// What is left to derive.
 #[derive(Default)]
@@ -168,26 +164,5 @@ impl Pipeline {
         }
         new_anchors.into_iter().for_each(|(slot, count)| _ = slot.saved_anchors.fetch_add(count, Ordering::Relaxed));
         Ok(())
-    }
-
-    /// Drops the least recently used runs that nobody holds, until the rest fit the budget.
-    fn evict(&self) {
-        let mut slots = self.slots.lock();
-        if slots.values().map(|slot| slot.bytes()).sum::<usize>() <= self.limits.run_cache_bytes {
-            return;
-        }
-        let idle = slots.values().filter(|slot| Arc::strong_count(slot) == 1);
-        let mut idle: Vec<_> = idle.map(|slot| (Reverse(slot.used_at()), slot.bytes(), slot.key.clone())).collect();
-        idle.sort_unstable();
-        let (mut kept_bytes, mut evicted) = (0, Vec::new());
-        for (rank, (Reverse(used_at), bytes, key)) in idle.into_iter().enumerate() {
-            if kept_bytes + bytes <= self.limits.run_cache_bytes * 3 / 4 {
-                kept_bytes += bytes;
-            } else if rank >= SPARED_RUNS || used_at.elapsed() > SPARED_FOR {
-                evicted.push(slots.remove(&key));
-            }
-        }
-        // Freeing a large run takes a while, and the writer needs this lock.
-        drop(slots);
     }
 }
