@@ -70,3 +70,11 @@ def test_the_policy_example_passes_its_check(tmp_path):
     [example] = blocks(REPOSITORY / "docs/policy.md", "toml")
     (tmp_path / "policy.toml").write_text(example)
     assert f"{example.count('[[rule]]')} rules" in run(["policy", "check", "policy.toml"], tmp_path)
+
+
+def test_a_crate_imports_only_crates_above_it_on_the_map():
+    order = re.findall(r"^\| `crates/(\w+)`", (REPOSITORY / "docs/architecture.md").read_text(), re.MULTILINE)
+    assert sorted(order) == sorted(folder.name for folder in (REPOSITORY / "crates").iterdir())
+    for place, crate in enumerate(order):
+        used = re.findall(r"^runtower-(\w+)", (REPOSITORY / "crates" / crate / "Cargo.toml").read_text(), re.MULTILINE)
+        assert set(used) <= set(order[:place]), crate

@@ -180,6 +180,7 @@ pub fn row(request: &ApprovalRequest) -> Facts {
         summary: Some(content::one_line(&request.prompt).into()),
         attributes: RowAttributes {
             tool: request.tool.as_deref().map(|tool| content::one_line(tool).into()),
+            approval: Some(request.status),
             ..RowAttributes::default()
         },
         ..Facts::default()

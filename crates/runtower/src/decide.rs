@@ -4,10 +4,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use runtower_model::{
     Timestamp,
-    api::{
-        AgentRun, ApprovalInbox, CommandAccepted, Decision, DecisionCommand, InboxItem, RetryCommand, RunPage,
-        StopCommand,
-    },
+    api::{ApprovalInbox, CommandAccepted, Decision, DecisionCommand, InboxItem, RetryCommand, StopCommand},
 };
 use runtower_server::random_hex;
 use serde::Serialize;
@@ -15,6 +12,7 @@ use ureq::http::Method;
 
 use crate::{
     client::{Client, Connection},
+    read::Found,
     terminal::{self, line},
 };
 
@@ -40,7 +38,7 @@ pub struct DecisionOptions {
 
 #[derive(Args)]
 pub struct RunOptions {
-    /// The run's id, or the start of it
+    /// The run's id, the start of it, or `latest`
     run: String,
     #[command(flatten)]
     connection: Connection,
@@ -85,7 +83,7 @@ pub fn decide(options: DecisionOptions, decision: Decision) -> Result<()> {
 
 pub fn stop(options: StopOptions) -> Result<()> {
     let client = options.target.connection.operator()?;
-    let run = find_run(&client, &options.target.run)?;
+    let run = Found::new(client.clone(), &options.target.run, None)?.run;
     let command =
         StopCommand { idempotency_key: random_hex(16), expected_run_version: run.version, reason: options.reason };
     let question = format!("Stop {} ({})?", line(&run.workflow_name), run.id);
@@ -95,18 +93,12 @@ pub fn stop(options: StopOptions) -> Result<()> {
 
 pub fn retry(options: &RunOptions) -> Result<()> {
     let client = options.connection.operator()?;
-    let run = find_run(&client, &options.run)?;
+    let run = Found::new(client.clone(), &options.run, None)?.run;
     let command =
         RetryCommand { idempotency_key: random_hex(16), expected_run_version: run.version, failed_span_id: None };
     let question = format!("Retry {} ({})?", line(&run.workflow_name), run.id);
     let accepted = submit(&client, &question, &format!("{}/retry?projectId={}", run.id, run.project_id), &command)?;
     terminal::print(&format!("Retrying as {}.", accepted.run_id.unwrap_or(run.id)))
-}
-
-pub fn find_run(client: &Client, start: &str) -> Result<AgentRun> {
-    let start = start.to_lowercase();
-    let page: RunPage = client.get("/api/v1/agent-runs", &[("q", &start), ("limit", "1000")])?;
-    only("run", &start, page.items, |run| run.id.to_string())
 }
 
 fn submit(client: &Client, question: &str, path: &str, command: &impl Serialize) -> Result<CommandAccepted> {

@@ -65,16 +65,22 @@ pub struct Report {
 }
 
 pub fn import(options: Options) -> Result<()> {
-    let mut importer = Importer::new(options.connection.sender()?.in_project(options.project)?, &options.paths)?;
+    // Few people have every agent's folder. If none of the paths is there, that is the error.
+    let is_any_there = options.paths.iter().any(|path| path.exists());
+    let (paths, missing): (Vec<_>, Vec<_>) = options.paths.into_iter().partition(|path| path.exists() || !is_any_there);
+    let mut importer = Importer::new(options.connection.sender()?.in_project(options.project)?, &paths)?;
     importer.takes_trace_files = true;
     let mut report = importer.send_changes(&progress_bar())?;
     if !options.watch && report.transcripts + report.trace_files == 0 && report.unreadable.is_empty() {
         bail!("found no transcript of Claude Code, Codex or Gemini CLI there, and no trace file");
     }
+    report.unreadable.extend(missing.iter().map(|path| format!("{}: it does not exist", path.display())));
     let last_problem = report.unreadable.pop_if(|_| !options.watch);
     report.print()?;
     if let [run] = Vec::from_iter(&report.runs)[..] {
         terminal::print(&format!("{}/runs/{run}", importer.client.url))?;
+    } else if report.tally.rows + report.records > 0 {
+        terminal::print(&format!("{}/runs", importer.client.url))?;
     }
     if options.watch {
         return importer.watch();
@@ -205,7 +211,7 @@ impl Report {
         };
         let skipped = self.tally.skipped + self.tally.unfinished;
         if skipped > 0 {
-            text += &format!(" Skipped {} (half-written, or of a kind that is not used).", count(skipped, "row"));
+            text += &format!(" Skipped {} (the agent's own bookkeeping, or unreadable).", count(skipped, "row"));
         }
         if self.other_files > 0 {
             text += &format!(" Left out {} (no transcript, span or log record).", count(self.other_files, "file"));

@@ -16,6 +16,7 @@ use ureq::http::Method;
 
 use crate::{
     client::{Client, Connection},
+    read::Found,
     settings::StoreOptions,
     terminal::{self, count, line},
 };
@@ -23,9 +24,9 @@ use crate::{
 #[derive(Args)]
 #[command(group(ArgGroup::new("what").required(true).multiple(true)))]
 pub struct DeleteOptions {
-    /// This run, by its whole id
+    /// This run, by its id or the start of it
     #[arg(long, value_name = "ID", group = "what", conflicts_with = "session")]
-    run: Option<RunId>,
+    run: Option<String>,
     /// Every run of this session
     #[arg(long, value_name = "ID", group = "what")]
     session: Option<String>,
@@ -47,7 +48,11 @@ pub struct FileOptions {
 pub fn delete(options: &DeleteOptions) -> Result<()> {
     let client = options.connection.operator()?;
     let within = options.project.as_ref().map(|project| format!("?projectId={project}")).unwrap_or_default();
-    let (what, path) = match (options.run, &options.session, &options.project) {
+    // A whole id is not looked up, as a run that cannot be read must still be deletable.
+    let find = |name| Found::new(client.clone(), name, options.project.as_ref().map(Project::as_str));
+    let run = options.run.as_deref().map(|name| name.parse::<RunId>().or_else(|_| anyhow::Ok(find(name)?.run.id)));
+    let run = run.transpose()?;
+    let (what, path) = match (run, &options.session, &options.project) {
         (Some(run), ..) => (format!("run {run}"), format!("agent-runs/{run}{within}")),
         (None, Some(session), _) => (
             format!("every run of session {}", line(session)),
@@ -61,7 +66,7 @@ pub fn delete(options: &DeleteOptions) -> Result<()> {
     if client.must_confirm {
         terminal::confirm(&format!("Delete {what}? It cannot be undone."))?;
     }
-    let runs = match options.run {
+    let runs = match run {
         Some(_) => client.act(Method::DELETE, &format!("/api/v1/{path}")).map(|_| 1)?,
         None => follow(&client, Method::DELETE, &path)?,
     };

@@ -13,6 +13,7 @@ use runtower_model::{
 const MOST_INDENTS: usize = 24;
 const SILENT_AFTER_SECONDS: u64 = 300;
 const NOT_REPORTED: &str = "not reported";
+pub const UNPRICED: &str = "unpriced; a [[price]] in the settings gives a model its price";
 
 pub struct Row<'a> {
     pub span: &'a Span,
@@ -84,6 +85,7 @@ pub fn word(variant: impl std::fmt::Debug) -> String {
 pub fn status(run: &AgentRun) -> &'static str {
     match run.status {
         RunStatus::Running if run.counts.pending_approvals > 0 => "Waiting",
+        RunStatus::Running if run.session.as_ref().is_some_and(|session| session.needs_user) => "Needs you",
         RunStatus::Running if run.session.as_ref().is_some_and(|session| session.idle) => "Idle",
         RunStatus::Running if Timestamp::now().since(run.last_received_at).as_secs() > SILENT_AFTER_SECONDS => "Silent",
         RunStatus::Running => "Running",
@@ -127,7 +129,7 @@ pub fn totals(run: &AgentRun) -> Vec<(&'static str, String)> {
         ("Tool calls", Some(counts.tool_calls.to_string())),
         ("Errors", Some(at_least(is_lower_bound(run, "failedTools"), counts.errors.to_string()))),
         ("Tokens", run_tokens(run).map(|total| format!("{total} ({})", parts.join(", ")))),
-        ("Cost", run_cost(run).map(|cost| cost + estimate)),
+        ("Cost", run_cost(run).map(|cost| cost + estimate).or((run.cost.unpriced_calls > 0).then(|| UNPRICED.into()))),
     ];
     figures.into_iter().map(|(name, figure)| (name, figure.unwrap_or_else(|| NOT_REPORTED.into()))).collect()
 }
@@ -136,10 +138,12 @@ pub fn finding(finding: &Finding) -> String {
     line(format!("{}: {}", finding.title, finding.detail).trim_end_matches([':', ' ']))
 }
 
-/// A span's status unless it completed, then its own figures.
+/// An approval's outcome, or a span's status unless it completed, then its own figures.
 pub fn figures(span: &Span) -> String {
+    let status =
+        span.attributes.approval.map(word).or((span.status != SpanStatus::Completed).then(|| word(span.status)));
     let figures = [
-        (span.status != SpanStatus::Completed).then(|| word(span.status).to_uppercase()),
+        status.map(|status| status.to_uppercase()),
         span.duration_ms.map(duration),
         span.usage.as_ref().and_then(|usage| usage.total()).map(|total| format!("{} tokens", tokens(total))),
         span.cost.map(|cost| dollars(cost.usd, cost.estimated)),

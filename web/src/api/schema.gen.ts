@@ -1899,6 +1899,7 @@ export interface components {
         /** @description The few attributes that every convention is read into. The span's own endpoint has all that were sent. */
         RowAttributes: {
             agent?: components["schemas"]["Name"] | null;
+            approval?: components["schemas"]["ApprovalStatus"] | null;
             destination?: components["schemas"]["Name"] | null;
             family?: components["schemas"]["Name"] | null;
             model?: components["schemas"]["Name"] | null;

@@ -11,8 +11,8 @@ use super::Sheet;
 use crate::insights::Outline;
 
 const SIGNALS: [(Signal, &str, &str); 10] = [
-    (Signal::Hooks, "Hooks", "the live phase, hook outcomes, approvals and stop"),
-    (Signal::Otlp, "Its own OpenTelemetry", "model latency and reported cost"),
+    (Signal::Hooks, "Hooks", "the live phase, hook outcomes, and whatever control the agent allows"),
+    (Signal::Otlp, "Its own OpenTelemetry", "model latency, and cost if the agent reports it"),
     (Signal::Transcripts, "Transcripts", "the model's replies, and tokens without OpenTelemetry"),
     (Signal::Agents, "Agent spans", "subagents, lineage and executions"),
     (Signal::ModelCalls, "Model calls", "the model panels, tokens and cost"),

@@ -99,6 +99,9 @@ pub struct RowAttributes {
     pub target: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destination: Option<Name>,
+    /// For an approval that was asked here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<super::ApprovalStatus>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

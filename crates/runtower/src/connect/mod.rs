@@ -59,7 +59,13 @@ pub fn connect(ConnectOptions { target, approvals, wait, import }: ConnectOption
     if plan.changes.is_empty() {
         print(&format!("{} is already connected.", agent.title()))?;
     } else {
-        carry_out(&plan, target.yes)?;
+        let summary = format!(
+            "With this, {} sends its sessions to {}, prompts and tools' arguments and results included. \
+             `runtower disconnect` undoes it.",
+            agent.title(),
+            line(&client.url)
+        );
+        carry_out(&plan, Some(&summary), target.yes)?;
         print(&format!("{} is connected from its next session on.", agent.title()))?;
     }
     if let Some(obstacle) = &plan.hook_obstacle {
@@ -70,6 +76,9 @@ pub fn connect(ConnectOptions { target, approvals, wait, import }: ConnectOption
     }
     if agent == Agent::Codex {
         print("Codex skips hooks until you trust them: start `codex` and review them. Do so again after any change.")?;
+    }
+    if !approvals && matches!(agent, Agent::ClaudeCode | Agent::Codex) {
+        print("Its permission prompts stay in its terminal. With --approvals, they go to the page.")?;
     }
     if approvals && matches!(agent, Agent::GeminiCli | Agent::Cursor) {
         print("Its own prompts stay where they are. Calls that match an `ask` rule in the policy go to the page.")?;
@@ -90,13 +99,14 @@ pub fn disconnect(Target { agent, yes, .. }: Target) -> Result<()> {
         plan.save_record()?;
         return print(&format!("{} is not connected.", agent.title()));
     }
-    carry_out(&plan, yes)?;
+    carry_out(&plan, None, yes)?;
     print(&format!("{} is disconnected from its next session on.", agent.title()))
 }
 
-fn carry_out(plan: &Plan, is_confirmed: bool) -> Result<()> {
+fn carry_out(plan: &Plan, summary: Option<&str>, is_confirmed: bool) -> Result<()> {
     let redactor = Redactor::new(&RedactionSettings::default())?;
     let shown = plan.changes.iter().try_for_each(|change| print(&change.diff(&redactor)));
+    let shown = shown.and_then(|()| summary.map_or(Ok(()), print));
     // With `--yes`, a reader that has gone, such as `head`, must not quietly call the change off.
     if !is_confirmed {
         shown?;

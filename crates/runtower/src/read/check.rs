@@ -113,6 +113,9 @@ impl Options {
                 Some(value) if value > most => (false, format!("{value} is over {most}")),
                 Some(value) if !is_partial => (true, format!("{value} is within {most}")),
                 Some(value) => (self.allow_unknown, format!("at least {value}; the rest is unknown (--allow-unknown)")),
+                None if name == "costUsd" && run.cost.unpriced_calls > 0 => {
+                    (self.allow_unknown, format!("{} (--allow-unknown)", text::UNPRICED))
+                }
                 None => (self.allow_unknown, "not reported (--allow-unknown)".into()),
             };
             Some(Check { name, passed, value, limit, message })

@@ -74,6 +74,9 @@ pub fn list(options: &Options) -> Result<bool> {
     }
     match &all.items[..] {
         _ if options.json => terminal::print_json(&all)?,
+        [] if client.get::<RunPage>("/api/v1/agent-runs", &[("limit", "1")])?.items.is_empty() => {
+            terminal::print("No runs yet. Try `runtower demo`.")?
+        }
         [] => terminal::print("No runs match.")?,
         runs => terminal::print(&table(runs))?,
     }
@@ -83,7 +86,7 @@ pub fn list(options: &Options) -> Result<bool> {
 pub fn status_colour(status: &str) -> Colour {
     match status {
         "Failed" => Colour::Red,
-        "Waiting" => Colour::Yellow,
+        "Waiting" | "Needs you" => Colour::Yellow,
         "Running" => Colour::Green,
         _ => Colour::Plain,
     }

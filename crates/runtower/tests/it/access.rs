@@ -98,3 +98,12 @@ fn the_data_is_private_to_its_owner() {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
 }
+
+#[test]
+fn an_unknown_address_gives_a_browser_the_page_and_a_program_json() {
+    let server = Server::start();
+    let body = |path, accept| server.call("GET", path, &[("accept", accept)], b"").expect(404).text();
+    assert!(body("/run/nope", "text/html").contains("<html"));
+    assert!(body("/run/nope", "*/*").contains("NOT_FOUND"));
+    assert!(body("/api/v1/nope", "text/html").contains("NOT_FOUND"));
+}

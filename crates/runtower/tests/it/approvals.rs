@@ -175,6 +175,7 @@ fn a_shell_without_a_terminal_can_list_but_not_decide() {
         assert!(stderr(&server.command(&[command, "a1"]).output().unwrap()).contains("needs a person at a terminal"));
     }
     stdout(&server.command(&["deny", "b", "--reason", "no"]).env("RUNTOWER_TOKEN", TOKEN).output().unwrap());
+    assert!(stdout(&server.command(&["show", "latest"]).output().unwrap()).contains("Approval  DENIED"));
     assert_eq!(pluck(&server.snapshot()["approvals"], "status"), ["pending", "denied"]);
 }
 

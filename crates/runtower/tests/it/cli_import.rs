@@ -141,7 +141,7 @@ fn failures_name_their_cause() {
     write(&home.join("notes.txt"), "Dear diary\n");
     write(&home.join("s1.jsonl"), reply_row(1, "a"));
     assert!(failure("nowhere").contains("cannot read nowhere"));
-    assert!(failure("notes.txt").contains("notes.txt, line 1: this is not a JSON object"));
+    assert!(failure("notes.txt").contains("notes.txt, line 1: this is not OTLP"));
     write(&home.join("diary/notes.txt"), "Dear diary\n");
     assert!(failure("diary").contains("found no transcript"));
     server.kill();

@@ -51,6 +51,8 @@ fn each_command_prints_text_or_json_and_no_control_character() {
         ("export latest -o Run.JSON", 0, "Wrote Run.JSON"),
         ("import Run.JSON --project copy", 0, "Imported 3 records from 1 trace file"),
         ("completions bash", 0, "--max-cost"),
+        ("import Run.JSON absent.json --project copy", 1, "Imported 3 records"),
+        ("import Run.JSON absent.json --project copy", 1, "absent.json: it does not exist"),
     ];
     for (arguments, code, part) in cases {
         let (found, text) = run(&server, arguments);
@@ -79,7 +81,7 @@ fn check_fails_on_a_broken_limit_and_on_what_it_cannot_know() {
         (RUN.into(), "--max-tokens 1199 --json", 1, r#""passed":false"#),
         (RUN.into(), "--max-cost 0.004", 1, "0.0045 is over 0.004"),
         (RUN.into(), "--max-duration 1999ms", 1, "2000 is over 1999"),
-        (run_id(2), "--max-cost 9", 1, "not reported"),
+        (run_id(2), "--max-cost 9", 1, "unpriced"),
         (run_id(2), "--max-cost 9 --allow-unknown", 0, "not reported"),
         (run_id(3), "--max-errors 9", 1, "failed"),
         (run_id(6), "--max-tokens 9", 1, "not reported"),

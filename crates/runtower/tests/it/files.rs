@@ -162,7 +162,7 @@ fn what_cannot_be_read_is_named_by_file_line_and_cause() {
     let bundle = export(&server, RUN, "format=bundle").body;
     let refusals = [
         (b"{\"eggs\":12}".to_vec(), 400, "my.json, line 1: this is not OTLP"),
-        (b"\x89PNG\r\n\x1a\n\0\0".to_vec(), 400, "my.json, line 1: this is not a JSON object"),
+        (b"\x89PNG\r\n\x1a\n\0\0".to_vec(), 400, "my.json, line 1: this is not OTLP"),
         (
             std::fs::read(fixture("frameworks/agno/001.traces.pb")).unwrap()[..300].to_vec(),
             400,

@@ -1,6 +1,5 @@
 //! Every route. A handler is protected by taking one of the callers in `access`.
 
-mod agent;
 mod agents;
 mod body;
 mod coding_agents;
@@ -8,12 +7,16 @@ mod commands;
 mod correlation;
 mod devtools;
 mod files;
+mod inbox;
 mod maintenance;
+mod monitoring;
 pub mod otlp;
 mod page;
 pub mod prefix;
 mod run;
 mod run_list;
+mod sdk;
+mod search;
 mod session;
 mod sign_in;
 mod span;
@@ -23,7 +26,7 @@ mod tokens;
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Json, Router,
     extract::{FromRequestParts, Path, Query},
     http::request::Parts,
     middleware,
@@ -41,7 +44,7 @@ use crate::{
     access::Reader,
     failure::{Failure, Result},
     guard,
-    pipeline::Slot,
+    pipeline::{Pipeline, Slot},
 };
 
 type State = axum::extract::State<Arc<App>>;
@@ -72,9 +75,9 @@ pub fn openapi() -> String {
 
 fn api_routes() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::with_openapi(Document::openapi())
-        .routes(routes!(session::health))
-        .routes(routes!(session::readiness))
-        .routes(routes!(session::describe_api))
+        .routes(routes!(monitoring::health))
+        .routes(routes!(monitoring::readiness))
+        .routes(routes!(monitoring::describe_api))
         .routes(routes!(sign_in::sign_in_methods, sign_in::sign_in))
         .routes(routes!(sign_in::sign_in_link))
         .routes(routes!(sign_in::start_oidc))
@@ -83,13 +86,13 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(tokens::expire_token))
         .routes(routes!(tokens::revoke_token))
         .routes(routes!(session::session, session::sign_out))
-        .routes(routes!(session::metrics))
-        .routes(routes!(session::client_metrics))
+        .routes(routes!(monitoring::metrics))
+        .routes(routes!(monitoring::client_metrics))
         .routes(routes!(run_list::list_runs))
         .routes(routes!(run_list::run_activity))
         .routes(routes!(run_list::run_facets))
-        .routes(routes!(run_list::search))
-        .routes(routes!(run_list::approval_inbox))
+        .routes(routes!(search::search))
+        .routes(routes!(inbox::approval_inbox))
         .routes(routes!(run::snapshot, maintenance::delete_run))
         .routes(routes!(maintenance::delete_session))
         .routes(routes!(maintenance::delete_project))
@@ -116,10 +119,10 @@ fn api_routes() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(commands::stop))
         .routes(routes!(commands::retry))
         .routes(routes!(commands::decide))
-        .routes(routes!(agent::ask_approval))
-        .routes(routes!(agent::await_approval, agent::withdraw_approval))
-        .routes(routes!(agent::renew_lease))
-        .routes(routes!(agent::stream_text))
+        .routes(routes!(sdk::ask_approval))
+        .routes(routes!(sdk::await_approval, sdk::withdraw_approval))
+        .routes(routes!(sdk::renew_lease))
+        .routes(routes!(sdk::stream_text))
         .routes(routes!(coding_agents::hook))
         .routes(routes!(coding_agents::transcript))
         .routes(routes!(correlation::graph))
@@ -161,4 +164,16 @@ impl FromRequestParts<Arc<App>> for OpenRun {
 
 fn page_size(limit: Option<usize>, default: usize) -> usize {
     limit.unwrap_or(default).clamp(1, 1_000)
+}
+
+/// Reads the derived tables once they show everything that has been acknowledged.
+async fn settled<T: Send + 'static>(
+    app: &State,
+    read: impl FnOnce(&Pipeline) -> Result<T> + Send + 'static,
+) -> Result<Json<T>> {
+    let read = app.pipeline.blocking(|pipeline| {
+        pipeline.settle();
+        read(pipeline)
+    });
+    read.await.map(Json)
 }

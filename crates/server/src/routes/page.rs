@@ -7,7 +7,7 @@ use std::{
 };
 
 use axum::{
-    http::{HeaderMap, Method, Uri, header},
+    http::{HeaderMap, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
@@ -33,8 +33,14 @@ pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> 
         let protocol = Protocol::of(&headers).ok().filter(|_| !asked.starts_with("api/v1"));
         return protocol.map_or_else(|| failure.clone().into_response(), |protocol| protocol.refuse(&failure));
     }
+    let has =
+        |name, word| headers.get(name).and_then(|value| value.to_str().ok()).is_some_and(|value| value.contains(word));
+    let find = |name, status| file(&app.settings, name).map(|file| (name, status, file));
     let name = if PAGES.contains(&asked.split('/').next().unwrap_or_default()) { "index.html" } else { asked };
-    let Some(file) = file(&app.settings, name) else { return Failure::NotFound("path").into_response() };
+    // A person who mistypes an address is told so by the page.
+    let is_person = has(header::ACCEPT, "text/html") && !asked.starts_with("api/");
+    let found = find(name, StatusCode::OK).or_else(|| find("index.html", StatusCode::NOT_FOUND).filter(|_| is_person));
+    let Some((name, status, file)) = found else { return Failure::NotFound("path").into_response() };
     // The page is built with relative addresses, as only the server knows where it is.
     let rooted = || String::from_utf8_lossy(&file).replace("=\"./", &format!("=\"{}/", app.settings.path_prefix()));
     let file = if name == "index.html" { rooted().into() } else { file };
@@ -43,11 +49,7 @@ pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> 
     // The bundler puts a hash of its content in each asset's name.
     let is_immutable = name.starts_with("assets/");
     let caching = if is_immutable { "public, max-age=31536000, immutable" } else { "no-cache" };
-    let accepts_gzip = headers
-        .get(header::ACCEPT_ENCODING)
-        .and_then(|value| value.to_str().ok())
-        .is_some_and(|value| value.contains("gzip"));
-    let is_compressed = accepts_gzip && is_immutable && media_type.type_() == "text";
+    let is_compressed = has(header::ACCEPT_ENCODING, "gzip") && is_immutable && media_type.type_() == "text";
     let body = if is_compressed {
         COMPRESSED.lock().entry(name.to_owned()).or_insert_with(|| gzip(&file)).clone()
     } else {
@@ -58,7 +60,7 @@ pub async fn serve(app: State, method: Method, uri: Uri, headers: HeaderMap) -> 
         (header::CACHE_CONTROL, caching),
         (header::VARY, "accept-encoding"),
     ];
-    (headers, is_compressed.then_some([(header::CONTENT_ENCODING, "gzip")]), body).into_response()
+    (status, headers, is_compressed.then_some([(header::CONTENT_ENCODING, "gzip")]), body).into_response()
 }
 
 pub fn file(settings: &Settings, name: &str) -> Option<Bytes> {

@@ -1,46 +1,17 @@
-//! Reads across runs.
+//! The run list, its histogram and its filters' choices.
 
 use axum::{Json, extract::Query};
 use runtower_model::{
-    Project, RunId, Timestamp,
-    api::{
-        AgentRun, ApprovalCapabilities, ApprovalInbox, ApprovalRequest, ApprovalStatus, InboxItem, RunActivity,
-        RunFacets, RunFilter, RunPage, RunPaging, SearchPage,
-    },
+    Timestamp,
+    api::{AgentRun, RunActivity, RunFacets, RunFilter, RunPage, RunPaging},
 };
-use serde::Deserialize;
-use utoipa::IntoParams;
 
-use super::{InProject, State, page_size};
+use super::{InProject, State, page_size, settled};
 use crate::{
-    access::{PayloadReader, Reader},
+    access::Reader,
     export::without_payloads,
     failure::{Failure, Result},
-    pipeline::Pipeline,
-    reading::{self, SearchQuery},
 };
-
-#[derive(Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase")]
-#[into_params(parameter_in = Query)]
-pub struct Search {
-    q: String,
-    project_id: Option<Project>,
-    run_id: Option<RunId>,
-    limit: Option<usize>,
-    cursor: Option<String>,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase")]
-#[into_params(parameter_in = Query)]
-pub struct Inbox {
-    project_id: Option<Project>,
-    /// Part of the tool's name, the prompt or the action.
-    q: Option<String>,
-    limit: Option<usize>,
-    cursor: Option<String>,
-}
 
 #[utoipa::path(get, path = "/api/v1/agent-runs", params(RunFilter, RunPaging), responses((status = OK, body = RunPage)))]
 pub async fn list_runs(
@@ -98,62 +69,6 @@ pub async fn run_facets(app: State, reader: Reader, Query(scope): Query<InProjec
     .await
 }
 
-#[utoipa::path(get, path = "/api/v1/search", params(Search), responses((status = OK, body = SearchPage)))]
-pub async fn search(
-    app: State,
-    PayloadReader(reader): PayloadReader,
-    Query(search): Query<Search>,
-) -> Result<Json<SearchPage>> {
-    let limit = page_size(search.limit, 25);
-    let query = SearchQuery {
-        text: search.q,
-        project: search.project_id,
-        visible: reader.visible(),
-        run: search.run_id,
-        limit,
-        cursor: search.cursor,
-    };
-    settled(&app, move |pipeline| reading::search(pipeline, &query)).await
-}
-
-#[utoipa::path(get, path = "/api/v1/approvals", params(Inbox), responses((status = OK, body = ApprovalInbox)))]
-pub async fn approval_inbox(app: State, reader: Reader, Query(inbox): Query<Inbox>) -> Result<Json<ApprovalInbox>> {
-    settled(&app, move |pipeline| {
-        let words = inbox.q.unwrap_or_default().to_lowercase();
-        let is_wanted = |approval: &ApprovalRequest| {
-            let texts = [approval.tool.as_deref().unwrap_or_default(), &approval.prompt, &approval.action];
-            texts.iter().any(|text| words.is_empty() || text.to_lowercase().contains(&words))
-        };
-        let (mut items, projects) = (Vec::new(), reader.among(inbox.project_id));
-        let capabilities = ApprovalCapabilities { can_approve: reader.can_operate(), can_deny: reader.can_operate() };
-        let keys = pipeline.store.runs_with_pending_approvals()?;
-        for key in keys.iter().filter(|key| projects.as_ref().is_none_or(|all| all.contains(&key.project))) {
-            let slot = pipeline.slot(key);
-            let run = pipeline.existing(&slot)?;
-            let summary = reader.shown(AgentRun::clone(run.summary()), without_payloads::run);
-            let pending = run.approvals().filter(|approval| approval.status == ApprovalStatus::Pending);
-            let shown =
-                pending.map(|approval| reader.shown(ApprovalRequest::clone(approval), without_payloads::approval));
-            items.extend(shown.filter(is_wanted).map(|approval| InboxItem {
-                approval: ApprovalRequest { capabilities, ..approval },
-                project_id: key.project.clone(),
-                run_name: summary.workflow_name.clone(),
-                agent: summary.agent.clone(),
-            }));
-        }
-        let position = |item: &InboxItem| {
-            format!("{}_{}_{}", item.approval.expires_at, item.approval.run_id, item.approval.row_id)
-        };
-        items.sort_by_cached_key(position);
-        let (total, limit) = (items.len() as u64, page_size(inbox.limit, 100));
-        items.retain(|item| inbox.cursor.as_ref().is_none_or(|cursor| position(item) > *cursor));
-        let next_cursor = items.get(limit).map(|_| position(&items[limit - 1]));
-        items.truncate(limit);
-        Ok::<_, Failure>(ApprovalInbox { items, next_cursor, total })
-    })
-    .await
-}
-
 fn narrowed(filter: RunFilter, reader: &Reader) -> Result<RunFilter> {
     if [&filter.folder, &filter.branch].into_iter().flatten().any(|text| !text.is_empty()) {
         reader.needs_payloads()?;
@@ -168,16 +83,4 @@ fn words_of(filter: &RunFilter) -> Option<String> {
 fn is_named_by(run: &AgentRun, words: &str) -> bool {
     let names = [&run.service, &run.agent, &run.session_id].into_iter().flatten().chain([&run.workflow_name]);
     names.map(|name| name.to_lowercase()).chain([run.id.to_string()]).any(|name| name.contains(words))
-}
-
-/// Reads the derived tables once they show everything that has been acknowledged.
-async fn settled<T: Send + 'static>(
-    app: &State,
-    read: impl FnOnce(&Pipeline) -> Result<T> + Send + 'static,
-) -> Result<Json<T>> {
-    let read = app.pipeline.blocking(|pipeline| {
-        pipeline.settle();
-        read(pipeline)
-    });
-    read.await.map(Json)
 }

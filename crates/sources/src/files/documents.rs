@@ -33,7 +33,10 @@ impl<R: BufRead> Documents<R> {
         let text = match first {
             None => return Ok(None),
             Some(b'{') => self.object(),
-            Some(_) => self.skip_line().map(|()| Err(Problem::at(Some(line), "this is not a JSON object"))),
+            Some(_) => {
+                let cause = if line == 1 { super::UNKNOWN } else { "this is not a JSON object" };
+                self.skip_line().map(|()| Err(Problem::at(Some(line), cause)))
+            }
         };
         let bytes = text.map_err(|error| Problem::unreadable(Some(line), &error))??;
         let text = String::from_utf8(bytes).unwrap_or_else(|error| {
@@ -71,7 +74,7 @@ impl<R: BufRead> Documents<R> {
             let chunk = self.reader.fill_buf()?;
             let mut outcome = chunk.is_empty().then(cut_off);
             let mut used = 0;
-            for &byte in chunk {
+            while let Some(&byte) = chunk.get(used) {
                 // If the next line that is not blank starts an object, this one is of JSON Lines and was half-written.
                 if is_on_first_line && self.line > first_line && !byte.is_ascii_whitespace() {
                     is_on_first_line = false;
@@ -97,6 +100,9 @@ impl<R: BufRead> Documents<R> {
                 }
                 if outcome.is_some() {
                     break;
+                }
+                if in_string && !is_escaped {
+                    used += memchr::memchr3(b'"', b'\\', b'\n', &chunk[used..]).unwrap_or(chunk.len() - used);
                 }
             }
             bytes.extend_from_slice(&chunk[..used]);

@@ -29,6 +29,7 @@ const OTLP_KEYS: [(Signal, [&str; 3]); 3] = [
     (Signal::Metrics, ["resourceMetrics", "resource_metrics", "resourceMetrics"]),
 ];
 const UNKNOWN: &str = "this is not OTLP (JSON, JSON Lines or protobuf), a Runtower bundle or an AgentsKit trace";
+const FOR_TRANSCRIPTS: &str = "a coding agent's transcript needs `runtower import`";
 
 type Input = Box<dyn BufRead + Send>;
 
@@ -143,7 +144,7 @@ fn json_piece(Document { line, text }: &Document, max_depth: usize) -> Result<Pi
     } else if has("traceId") && has("spans") {
         agentskit::read_trace_file(&fields).map(|records| Piece::Records(batch_of(records)))
     } else {
-        Err(UNKNOWN.into())
+        Err(format!("{UNKNOWN}; {FOR_TRANSCRIPTS}"))
     };
     piece.map_err(|cause| Problem::at(Some(*line), cause))
 }

@@ -114,7 +114,7 @@ fn adopted_work_is_deleted_only_with_its_session_and_leaves_no_route() {
         agent.send("session_start", json!({"session_id": own, "parent_session_id": above}));
     }
     assert!(stderr(&as_admin(&server, &["delete", "--run", &grandchild])).contains(&agent.run()));
-    stdout(&as_admin(&server, &["delete", "--run", &agent.run()]));
+    stdout(&as_admin(&server, &["delete", "--run", &agent.run()[..12]]));
     assert_eq!(server.count_rows("routes"), 0);
 }
 
