@@ -87,9 +87,17 @@ def once(kind: type[Server], step: Step, size: int) -> Result:
             server.close()
 
 
-def median_of(kind: type[Server], step: Step, size: int) -> Result:
-    results = [once(kind, step, size) for _ in range(step.repeats)]
+def medians(results: list[Result]) -> Result:
     return {name: statistics.median(result[name] for result in results) for name in results[0]}
+
+
+def side_by_side(step: Step, size: int | None) -> tuple[Result, Result]:
+    """The two take turns, so that a machine whose speed drifts is the same for both."""
+    ours, theirs = [], []
+    for _ in range(step.repeats):
+        ours.append(once(step.server, step, size or step.size))
+        theirs.append({} if step.jaeger_size is None else once(Jaeger, step, size or step.jaeger_size))
+    return medians(ours), medians(theirs)
 
 
 def report(title: str, ours: Result, theirs: Result) -> None:
@@ -107,10 +115,7 @@ def main() -> None:
         name, _, size = asked.partition(":")
         if name not in STEPS:
             parser.error(f"there is no step {name}")
-        step = STEPS[name]
-        ours = median_of(step.server, step, int(size or step.size))
-        theirs = {} if step.jaeger_size is None else median_of(Jaeger, step, int(size or step.jaeger_size))
-        report(asked, ours, theirs)
+        report(asked, *side_by_side(STEPS[name], int(size) if size else None))
 
 
 if __name__ == "__main__":
