@@ -90,6 +90,8 @@ test("every link keeps the scope", async ({ server, open, page }) => {
     await expectScopeInLinks({ ...scope, descendants: "false" });
   }
   await page.getByRole("radio", { name: "With descendants" }).check();
+  await showSection(page, "Sequence");
+  await expect(steps(page).filter({ hasText: "Agent start: orders" })).toContainText("Started by support");
   await showSection(page, "Overview");
   // The graph ignores the execution filter, and so do the records behind it.
   await graphNode(page, /^Tool orders\.get, 4 requests/).click();
@@ -123,11 +125,14 @@ test("an approval is decided and a run stopped without leaving the page", async 
   await page.keyboard.press("Escape");
   await expect(page.locator(".recovery > li")).toContainText("ApprovedRefund $249.00?");
 
+  await agent.ask({ prompt: "And another?" });
   await page.getByRole("button", { name: "Stop", exact: true }).click();
   await page.getByRole("button", { name: "Stop the run" }).click();
   expect((await takeCommand()).runId).toBe(agent.trace.id);
   await agent.end("stopped");
   await expect(page.locator(".stoppable-runs .status")).toHaveText("Stopped");
+  await expect(page.locator(".agent-title .badge")).toHaveText("Stopped");
+  await expect(page.locator(".recovery > li").first()).toContainText("CancelledAnd another?");
 });
 
 test("a read-only token sees the request, and is offered no decision and no Stop", async ({ server, page }) => {

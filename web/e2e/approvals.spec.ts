@@ -4,7 +4,7 @@ import { Agent, banner, cards, decide, message } from "./support/agent";
 import { expectAccessible, expectNoSidewaysScroll } from "./support/checks";
 import { expect, test } from "./support/fixtures";
 import { watchNotifications } from "./support/notifications";
-import { requestApproval, row, rows, sendRefundRun } from "./support/run-page";
+import { inspector, requestApproval, row, rows, sendRefundRun } from "./support/run-page";
 import { spanId } from "./support/spans";
 
 test("an approval is decided by keyboard, and decided is not yet delivered", async ({ server, open, page }) => {
@@ -78,6 +78,10 @@ test("three requests are three cards, which never move", async ({ server, open, 
   await expect(banner(cards(page))).toHaveText(["Approved", "Denied", /^Waiting/, /^Waiting/]);
   expect(await offsets()).toEqual(before);
   expect((await agent.outcome(ids[1])).status).toBe("denied");
+  await rows(page).filter({ hasText: "Second?" }).click();
+  await expect(inspector(page).getByRole("navigation").locator(".status")).toHaveText("Denied");
+  await inspector(page).getByRole("tab", { name: "Overview" }).click();
+  await expect(inspector(page)).toContainText("StatusDenied");
 });
 
 test("the wait for a person is on the critical path while it lasts", async ({ server, open, page }) => {

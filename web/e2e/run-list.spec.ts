@@ -1,7 +1,7 @@
 import type { Locator, Page } from "@playwright/test";
 import { expectAccessible, expectNoSidewaysScroll } from "./support/checks";
 import { expect, test } from "./support/fixtures";
-import { requestApproval } from "./support/run-page";
+import { figure, requestApproval } from "./support/run-page";
 import type { Server } from "./support/server";
 import { exportRequest, type OtlpSpan, Trace } from "./support/spans";
 
@@ -55,6 +55,16 @@ test("first use offers set-up snippets and notices the first span", async ({ pag
   await expectNoSidewaysScroll(page);
   await server.send([new Trace().agent("first", { id: 1, end: null })]);
   await expect(names(page)).toHaveText(["first"]);
+
+  const dialog = page.getByRole("dialog", { name: "Connect an agent" });
+  await page.getByRole("button", { name: "Connect an agent" }).click();
+  await expect(dialog).toContainText(new RegExp(`:${new URL(server.url).port}'.*runtower connect`, "s"));
+  await expectNoSidewaysScroll(page);
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("Control+k");
+  await page.getByRole("option", { name: "Connect an agent" }).click();
+  await expect(dialog).toBeVisible();
+  await expectAccessible(page, "connect");
 });
 
 test("each state of a run is shown honestly, at every width", async ({ page, server, open }) => {
@@ -84,6 +94,7 @@ test("each state of a run is shown honestly, at every width", async ({ page, ser
   await expect(incomplete).toContainText("Running");
   await page.clock.fastForward("06:00");
   await expect(incomplete).toContainText("Silent");
+  await expect(incomplete.locator(".run-duration")).toBeEmpty();
 });
 
 test("filters and sorting live in the address, and free text does not", async ({ page, server, open }) => {
@@ -143,6 +154,35 @@ test("a second project gets a switch, and its links name it", async ({ page, ser
   await expect(names(page)).toHaveText(["theirs"]);
   await runRow(page, "theirs").locator(".run-started").click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("theirs");
+});
+
+test("an address may end in a slash, or give the start of a run's id", async ({
+  page,
+  server,
+  open,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/status of 404/);
+  const root = (name: string, id: string): OtlpSpan => ({
+    ...new Trace().agent(name, { id: 1 }),
+    traceId: id.padEnd(32, "1"),
+  });
+  await server.send([root("left", "8a8d13df"), root("right", "8a8d77"), root("8a8d13df in a name", "ff8a8d13df")]);
+  const heading = page.getByRole("heading", { level: 1 });
+  await open("/runs/8A8D13DF/?tab=raw");
+  await expect(heading).toHaveText("left");
+  await expect(page).toHaveURL(/\/runs\/8a8d13df1{24}\?.*tab=raw/);
+  await page.goto(`${server.url}/runs/8a8d`);
+  await expect(page.locator("main").getByRole("link", { name: "started" })).toHaveCount(2);
+  for (const [path, text] of [
+    ["/runs/13df", "No run has an id that starts with 13df."],
+    ["/runs/left", "32 hexadecimal digits"],
+    ["/runs/a/b/c", "There is no such page"],
+    ["/approvals/", "--approvals"],
+  ]) {
+    await page.goto(server.url + path);
+    await expect(page.locator("main")).toContainText(text);
+  }
 });
 
 test("thousands of runs page cheaply, and hold still while more arrive", async ({ page, server, open }) => {
@@ -205,4 +245,6 @@ test("a part that fails says so, keeps the rest, and recovers", async ({ page, s
   // Dispatched, because a refresh that was already due may remove the button first.
   await retry?.dispatchEvent("click");
   await expect(names(page)).toHaveCount(6);
+  await runRow(page, "upgrade").getByText("Unpriced").click();
+  await expect(figure(page, "Cost")).toHaveText("Unpriced 1 call");
 });

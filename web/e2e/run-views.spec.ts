@@ -71,7 +71,7 @@ test("the conversation starts empty, follows the run and pages", async ({ page, 
 
   await server.send(Array.from({ length: 30 }, (_, index) => call(index + 3)));
   await expect(conversation.getByRole("article")).toHaveCount(25);
-  await conversation.getByRole("button", { name: "Show later calls" }).evaluate((later) => later.scrollIntoView());
+  await conversation.getByRole("button", { name: "Show later steps" }).evaluate((later) => later.scrollIntoView());
   await expect(conversation.getByRole("article")).toHaveCount(31);
   await server.send([call(33)]);
   await expect(conversation.getByRole("article").last()).toContainText("Answer 33");

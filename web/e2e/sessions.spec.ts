@@ -84,16 +84,26 @@ test("a live session needs its user, goes idle, ends and resumes on an open page
   await hook(server, "PreToolUse", call);
   await hook(server, "Notification", { notification_type: "permission_prompt", message: "Allow WebFetch?" });
   await expect(status).toHaveText("Needs you");
+  const notice = page.getByRole("region", { name: "Answer in the agent's terminal" });
+  await expect(notice).toContainText("runtower connect claude-code --approvals");
+  await inspector(page).getByRole("tab", { name: "Overview" }).click();
+  await expect(inspector(page).locator(".status")).toHaveText(["Needs you", "Needs you"]);
   await expect.poll(notifications).toEqual(["Runtower: A coding agent needs you"]);
   await hook(server, "PostToolUse", { ...call, tool_response: "Version 2" });
   await hook(server, "Stop", { last_assistant_message: "It is version 2." });
   await expect(status).toHaveText("Idle");
   await expect(rows(page).first()).toContainText("Idle");
+  await expect(notice).toBeHidden();
   await expect.poll(notifications).toEqual([expect.anything(), "Runtower: A coding agent has finished"]);
   await rows(page).filter({ hasText: "WebFetch" }).first().click();
   await inspector(page).getByRole("tab", { name: "Overview" }).click();
   await expect(inspector(page)).toContainText("Destinationdocs.example");
   await expectAccessible(page, "session-idle");
+
+  await page.getByRole("tab", { name: "Conversation" }).click();
+  const steps = page.locator(".conversation-call");
+  await expect(steps).toContainText(["claude-code starts a turn", "claude-code uses WebFetch"]);
+  await expect(steps.last().locator(".kind-tool")).toBeVisible();
 
   // Hooks alone do not show every model call.
   await page.getByRole("tab", { name: "Breakdown" }).click();

@@ -2,8 +2,9 @@ import { Bot, SearchX } from "lucide-react";
 import { type ReactElement, useState } from "react";
 import { getJson, type Query } from "../api/client";
 import type { AgentDirectory, DirectoryItem, operations } from "../api/schema.gen";
-import { Link, replaceQuery, useAddress } from "../app/router";
+import { replaceQuery, useAddress } from "../app/router";
 import { useTitle } from "../app/title";
+import { ConnectButton } from "../run-list/ConnectButton";
 import { CheckButton } from "../ui/Button";
 import { type DataColumn, DataTable, ShowMore } from "../ui/DataTable";
 import { EmptyState } from "../ui/EmptyState";
@@ -98,8 +99,10 @@ export function DirectoryPage(): ReactElement {
             checked={groupByName}
             onChange={(checked) => replaceQuery({ groupByName: checked ? "true" : undefined })}
           />
-          {data && (
-            <span className="quiet">{plural(data.total, groupByName ? "name" : "agent")}, each with its own work</span>
+          {data && data.total > 0 && (
+            <span className="quiet">
+              {plural(data.total, groupByName ? "name" : "agent")}, {data.total > 1 && "each "}with its own work
+            </span>
           )}
         </div>
         <Trouble what="The agents" result={result} />
@@ -150,7 +153,7 @@ function NoAgents({ isSearching, isNarrowed }: { isSearching: boolean; isNarrowe
     return (
       <EmptyState icon={Bot} title="No agents yet">
         <p>An agent appears here with its first span or hook. Nothing has to be registered.</p>
-        <Link href="/runs">Connect an agent</Link>
+        <ConnectButton />
       </EmptyState>
     );
   return (

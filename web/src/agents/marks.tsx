@@ -24,7 +24,7 @@ import { formatCount, formatDuration, formatTime, NOT_REPORTED, visibleText } fr
 import { KindIcon } from "../ui/KindIcon";
 import { Status } from "../ui/Status";
 import { agentHref, usePlace, waterfallHref } from "./place";
-import { countedOutcome, formatAge, OUTCOME_LABELS, type Outcomes, outcomeEntries } from "./wording";
+import { countedOutcome, formatAge, type Outcomes, outcomeEntries, outcomeLabel, type Work } from "./wording";
 import "./marks.css";
 
 const OUTCOME_ICONS: Readonly<Record<Exclude<Outcome, "completed" | "failed" | "running" | "waiting">, LucideIcon>> = {
@@ -63,24 +63,32 @@ export function ClassIcon({ of }: { of: WorkClass }): ReactElement {
 }
 
 /** `children` replace the outcome's own word. */
-export function OutcomeMark({ outcome, children }: { outcome: Outcome; children?: ReactNode }): ReactElement {
+export function OutcomeMark({
+  outcome,
+  of,
+  children,
+}: {
+  outcome: Outcome;
+  of?: Work;
+  children?: ReactNode;
+}): ReactElement {
   if (outcome === "completed" || outcome === "failed" || outcome === "running" || outcome === "waiting")
     return <Status status={outcome}>{children}</Status>;
   const Icon = OUTCOME_ICONS[outcome];
   return (
     <span className={`status ${outcome === "asked" ? "status-waiting" : ""}`}>
       <Icon size={13} aria-hidden />
-      {children ?? OUTCOME_LABELS[outcome]}
+      {children ?? outcomeLabel(outcome, of)}
     </span>
   );
 }
 
-export function OutcomeCounts({ outcomes }: { outcomes: Outcomes }): ReactElement {
+export function OutcomeCounts({ outcomes, of }: { outcomes: Outcomes; of: Work }): ReactElement {
   return (
     <span className="outcome-counts">
       {outcomeEntries(outcomes).map((entry) => (
         <OutcomeMark key={entry[0]} outcome={entry[0]}>
-          {countedOutcome(entry)}
+          {countedOutcome(entry, of)}
         </OutcomeMark>
       ))}
     </span>

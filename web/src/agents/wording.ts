@@ -1,4 +1,13 @@
-import type { AgentIdentity, Connector, Outcome, Phase, RelationshipMethod, RunSource } from "../api/schema.gen";
+import type {
+  AgentIdentity,
+  Connector,
+  GraphNodeKind,
+  Outcome,
+  Phase,
+  RelationshipMethod,
+  RunSource,
+  WorkClass,
+} from "../api/schema.gen";
 import { connectorLabel } from "../ui/coding-session";
 import { formatCount, SOURCE_LABELS } from "../ui/format";
 
@@ -6,8 +15,13 @@ export const NO_DATA = "No data";
 
 export type Outcomes = Readonly<Partial<Record<Outcome, number>>>;
 
+/** What an outcome is the outcome of. */
+export type Work = WorkClass | GraphNodeKind;
+
+const REQUESTS: readonly (Work | undefined)[] = ["approval", "model", "tool", "retrieval", "guardrail", "message"];
+
 /** In the order in which counts are listed. */
-export const OUTCOME_LABELS: Readonly<Record<Outcome, string>> = {
+const OUTCOME_LABELS: Readonly<Record<Outcome, string>> = {
   completed: "Completed",
   approved: "Approved",
   allowed: "Allowed",
@@ -20,7 +34,7 @@ export const OUTCOME_LABELS: Readonly<Record<Outcome, string>> = {
   blocked: "Blocked",
   denied: "Denied",
   expired: "Expired",
-  interrupted: "Interrupted",
+  interrupted: "Stopped",
   failed: "Failed",
 };
 
@@ -35,7 +49,7 @@ export const PHASE_LABELS: Readonly<Record<Phase, string>> = {
   maintenance: "Maintenance",
   completed: "Completed",
   failed: "Failed",
-  interrupted: "Interrupted",
+  interrupted: "Stopped",
   observed: "Observed",
 };
 
@@ -63,6 +77,11 @@ export function sourceLabel(connector: string): string {
   return connectorLabel(connector as Connector);
 }
 
+/** The API has one word for both, but on the run's page a run is stopped, and a call or an approval is cancelled. */
+export function outcomeLabel(outcome: Outcome, of?: Work): string {
+  return outcome === "interrupted" && REQUESTS.includes(of) ? "Cancelled" : OUTCOME_LABELS[outcome];
+}
+
 export function outcomeEntries(outcomes: Outcomes): [Outcome, number][] {
   return (Object.keys(OUTCOME_LABELS) as Outcome[]).flatMap((outcome) => {
     const count = outcomes[outcome];
@@ -71,13 +90,15 @@ export function outcomeEntries(outcomes: Outcomes): [Outcome, number][] {
 }
 
 /** `6 completed`. */
-export function countedOutcome([outcome, count]: readonly [Outcome, number]): string {
-  return `${formatCount(count)} ${OUTCOME_LABELS[outcome].toLowerCase()}`;
+export function countedOutcome([outcome, count]: readonly [Outcome, number], of?: Work): string {
+  return `${formatCount(count)} ${outcomeLabel(outcome, of).toLowerCase()}`;
 }
 
 /** `6 completed, 1 failed`. */
-export function describeOutcomes(outcomes: Outcomes): string {
-  return outcomeEntries(outcomes).map(countedOutcome).join(", ");
+export function describeOutcomes(outcomes: Outcomes, of?: Work): string {
+  return outcomeEntries(outcomes)
+    .map((entry) => countedOutcome(entry, of))
+    .join(", ");
 }
 
 export function totalOf(outcomes: Outcomes): number {

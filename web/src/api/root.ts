@@ -5,8 +5,8 @@ const written = globalThis.document?.querySelector<HTMLMetaElement>('meta[name="
 /** Such as "/tower", or empty. */
 export const ROOT: string = written.startsWith("/") ? written.slice(0, -1) : "";
 
-/** The page's path, without the prefix. */
+/** The page's path, without the prefix or a trailing slash. */
 export function currentPath(): string {
-  const path = location.pathname;
-  return `${path}/`.startsWith(`${ROOT}/`) ? path.slice(ROOT.length) || "/" : path;
+  const path = location.pathname.replace(/\/+$/, "");
+  return (`${path}/`.startsWith(`${ROOT}/`) ? path.slice(ROOT.length) : path) || "/";
 }

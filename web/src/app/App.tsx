@@ -14,6 +14,7 @@ import { ErrorBoundary } from "../ui/ErrorBoundary";
 import { Link, useAddress } from "./router";
 import { SignedOutPage } from "./SignedOutPage";
 import { TopBar } from "./TopBar";
+import { useTitle } from "./title";
 
 const RunListPage = lazy(async () => ({ default: (await import("../run-list/RunListPage")).RunListPage }));
 const InboxPage = lazy(async () => ({ default: (await import("../approvals/InboxPage")).InboxPage }));
@@ -50,7 +51,7 @@ export function App({ signedIn, signInProblem }: { signedIn: boolean; signInProb
 
 function Page(): ReactElement {
   const { path, query } = useAddress();
-  if (/^\/(runs\/?|sign-in)?$/.test(path))
+  if (/^\/(runs|sign-in)?$/.test(path))
     return (
       <RunListPage>
         <ApprovalStrip />
@@ -59,21 +60,28 @@ function Page(): ReactElement {
   if (path === "/approvals") return <InboxPage />;
   if (path === "/settings") return <SettingsPage />;
   if (path === "/search") return <SearchPage />;
-  if (/^\/agents\/?$/.test(path)) return <DirectoryPage />;
+  if (path === "/agents") return <DirectoryPage />;
   if (path === "/activity") return <ActivityPage />;
   const agentId = agentIdIn(path);
   if (agentId !== undefined) return <AgentPage key={agentId} agentId={agentId} />;
   const runId = runIdIn(path);
   if (runId !== undefined) return <RunPage key={`${runId} ${query.get("projectId")}`} runId={runId} />;
+  return <NoSuchPage />;
+}
+
+function NoSuchPage(): ReactElement {
+  useTitle("No such page");
   return (
     <EmptyState icon={Compass} title="There is no such page" level={1}>
-      <Link href="/runs">See all runs</Link>
+      <Link href="/runs" className="button">
+        See all runs
+      </Link>
     </EmptyState>
   );
 }
 
 function agentIdIn(path: string): string | undefined {
-  const encoded = /^\/agents\/([^/]+)\/?$/.exec(path)?.[1];
+  const encoded = /^\/agents\/([^/]+)$/.exec(path)?.[1];
   try {
     return encoded && decodeURIComponent(encoded);
   } catch {

@@ -13,8 +13,9 @@ const listeners = new Set<() => void>();
 export function useAddress(): Address {
   const href = useSyncExternalStore(subscribe, () => currentPath() + location.search);
   return useMemo(() => {
-    const url = new URL(href, location.href);
-    return { path: url.pathname, query: url.searchParams };
+    // Not parsed as a URL, in which a path that starts with two slashes would name a host.
+    const [path] = href.split("?");
+    return { path, query: new URLSearchParams(href.slice(path.length)) };
   }, [href]);
 }
 

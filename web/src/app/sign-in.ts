@@ -14,7 +14,7 @@ export async function signInFromAddress(): Promise<string | undefined> {
   const code = fragment.get("code");
   if (code === null) return undefined;
   // Removed first, so that the code stays out of the history whatever the answer.
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", location.href.split("#")[0]);
   try {
     writeBearer((await postJson<Bearer>("/sign-in", { code })).token);
     return undefined;

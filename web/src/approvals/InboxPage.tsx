@@ -46,6 +46,9 @@ function InboxList({ page, onClear }: { page: ApprovalInbox; onClear: () => void
     return (
       <EmptyState icon={Hand} title="Nothing is waiting for you">
         <p>When an agent asks before it calls a tool, its request appears here.</p>
+        <p>
+          The permission prompts of Claude Code and Codex do too, after <code>runtower connect AGENT --approvals</code>.
+        </p>
       </EmptyState>
     );
   const unlisted = page.total - page.items.length;

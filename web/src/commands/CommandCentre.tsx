@@ -3,6 +3,7 @@ import { navigate } from "../app/router";
 import { signOut } from "../app/sign-in";
 import { chooseTheme } from "../app/theme";
 import { DiagnosticsPanel } from "../diagnostics/DiagnosticsPanel";
+import { ConnectDialog } from "../run-list/ConnectDialog";
 import { KeyHelp } from "./KeyHelp";
 import { showOverlay, useOverlay } from "./overlays";
 import { Palette } from "./Palette";
@@ -17,6 +18,7 @@ const SHELL_COMMANDS: readonly Command[] = [
   { group, title: "Go to agents", run: () => navigate("/agents") },
   { group, title: "Go to agent activity", run: () => navigate("/activity") },
   { group, title: "Go to approvals", run: () => navigate("/approvals") },
+  { group, title: "Connect an agent", run: () => showOverlay("connect") },
   { group, title: "Show keyboard shortcuts", keys: ["?"], run: () => showOverlay("keys") },
   { group, title: "Show diagnostics", run: () => showOverlay("diagnostics") },
   { group, title: "Use the light theme", run: () => chooseTheme("light") },
@@ -25,7 +27,7 @@ const SHELL_COMMANDS: readonly Command[] = [
   { group, title: "Sign out", run: signOut },
 ];
 
-/** Listens for page-wide keys, and shows the palette, the key help or the diagnostics. */
+/** Listens for page-wide keys, and shows the overlay that is open. */
 export function CommandCentre(): ReactElement | null {
   useCommands(SHELL_COMMANDS);
   useEffect(() => {
@@ -35,6 +37,6 @@ export function CommandCentre(): ReactElement | null {
   }, []);
   const overlay = useOverlay();
   if (overlay === undefined) return null;
-  const Overlay = { palette: Palette, keys: KeyHelp, diagnostics: DiagnosticsPanel }[overlay];
+  const Overlay = { palette: Palette, keys: KeyHelp, diagnostics: DiagnosticsPanel, connect: ConnectDialog }[overlay];
   return <Overlay onClose={() => showOverlay(undefined)} />;
 }

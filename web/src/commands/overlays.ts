@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from "react";
 
-export type Overlay = "palette" | "keys" | "diagnostics";
+export type Overlay = "palette" | "keys" | "diagnostics" | "connect";
 
 const listeners = new Set<() => void>();
 let shown: Overlay | undefined;

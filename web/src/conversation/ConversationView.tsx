@@ -1,11 +1,12 @@
 import { MessagesSquare } from "lucide-react";
 import { memo, type ReactElement, useEffect, useRef, useState } from "react";
 import { ApiError, getJson, runPath } from "../api/client";
-import type { ConversationPage, ConversationStep } from "../api/schema.gen";
+import type { ConversationPage, ConversationStep, SpanKind } from "../api/schema.gen";
 import { Chat } from "../inspector/chat/Chat";
 import { NotPermitted } from "../inspector/payload/NotPermitted";
 import { ExactText } from "../inspector/text/ExactText";
 import { MarkdownToggle } from "../inspector/text/MarkdownToggle";
+import type { SpanTable } from "../run/span-table";
 import { Button } from "../ui/Button";
 import { EmptyState } from "../ui/EmptyState";
 import { formatTime } from "../ui/format";
@@ -22,6 +23,8 @@ const REFRESH_MS = { last: 500, earlier: 10_000 };
 interface ConversationViewProps {
   readonly runId: string;
   readonly sequence: number;
+  /** A coding session's steps are also turns, tools and subagents. Their rows say which. */
+  readonly spans: SpanTable;
   readonly onSelect: (spanId: string) => void;
 }
 
@@ -35,7 +38,7 @@ export function ConversationView(props: ConversationViewProps): ReactElement {
 
 /** One page, and then those after it. Each takes its cursor from the page before, so a late span leaves no gap. */
 function PagesFrom({ cursor, ...props }: ConversationViewProps & { cursor: string | undefined }): ReactElement {
-  const { runId, sequence, onSelect } = props;
+  const { runId, sequence, spans, onSelect } = props;
   const [goesOn, setGoesOn] = useState(false);
   const path = runPath(runId, "/conversation");
   const { data, error, refetch } = useLiveQuery({
@@ -61,29 +64,38 @@ function PagesFrom({ cursor, ...props }: ConversationViewProps & { cursor: strin
     <>
       {cursor === undefined && (
         <div className="conversation-tools">
-          <span className="quiet">Each model call, with the messages that are new</span>
+          <span className="quiet">Each step, with the messages that are new</span>
           <MarkdownToggle />
         </div>
       )}
-      {data.items.map((step) => (
-        <Step key={step.spanId} step={step} onSelect={onSelect} />
-      ))}
+      {data.items.map((step) => {
+        const slot = spans.ids.find(step.spanId);
+        const { kind = "custom", originalKind } = spans.has(slot) ? spans.shapeOf(slot) : {};
+        return <Step key={step.spanId} {...{ step, kind, originalKind, onSelect }} />;
+      })}
       {failure}
       {data.nextCursor !== null &&
-        (goesOn ? <PagesFrom {...props} cursor={data.nextCursor} /> : <LaterCalls onReach={setGoesOn} />)}
+        (goesOn ? <PagesFrom {...props} cursor={data.nextCursor} /> : <LaterSteps onReach={setGoesOn} />)}
     </>
   );
 }
 
-const Step = memo(function Step(props: { step: ConversationStep; onSelect: (spanId: string) => void }): ReactElement {
-  const { step, onSelect } = props;
+interface StepProps {
+  readonly step: ConversationStep;
+  readonly kind: SpanKind;
+  readonly originalKind: string | null | undefined;
+  readonly onSelect: (spanId: string) => void;
+}
+
+const Step = memo(function Step(props: StepProps): ReactElement {
+  const { step, kind, originalKind, onSelect } = props;
   return (
     <article className="conversation-step">
       {step.input.length > 0 && <Chat messages={step.input} onSelect={onSelect} />}
       <button type="button" className="conversation-call" title="Go to span" onClick={() => onSelect(step.spanId)}>
-        <KindIcon kind="model" size={12} />
+        <KindIcon kind={kind} originalKind={originalKind} size={12} />
         <span className="truncate">
-          <ExactText text={step.agent ? `${step.agent} calls ${step.label}` : step.label} />
+          <ExactText text={describeStep(props)} />
         </span>
         <span className="conversation-rule" />
         <span className="figure">{formatTime(step.startedAt)}</span>
@@ -93,7 +105,15 @@ const Step = memo(function Step(props: { step: ConversationStep; onSelect: (span
   );
 });
 
-function LaterCalls({ onReach }: { onReach: (reached: true) => void }): ReactElement {
+function describeStep({ step: { agent, label }, kind, originalKind }: StepProps): string {
+  if (kind === "agent") return `${label} starts`;
+  if (!agent) return label;
+  if (kind === "model") return `${agent} calls ${label}`;
+  if (kind === "tool") return `${agent} uses ${label}`;
+  return originalKind === "turn" ? `${agent} starts a turn` : label;
+}
+
+function LaterSteps({ onReach }: { onReach: (reached: true) => void }): ReactElement {
   const buttonRef = useRef<HTMLButtonElement>(null);
   useEffect(() => {
     const observer = new IntersectionObserver(
@@ -104,7 +124,7 @@ function LaterCalls({ onReach }: { onReach: (reached: true) => void }): ReactEle
   }, [onReach]);
   return (
     <Button ref={buttonRef} onClick={() => onReach(true)}>
-      Show later calls
+      Show later steps
     </Button>
   );
 }

@@ -144,7 +144,9 @@ function nodeFacts(node: GraphNode, edges: readonly GraphEdge[]): Fact[] {
     ["Count", countOf(node)],
     [
       "Outcomes",
-      node.kind !== "session" && node.kind !== "prompts" && <OutcomeCounts key="outcomes" outcomes={node.outcomes} />,
+      node.kind !== "session" && node.kind !== "prompts" && (
+        <OutcomeCounts key="outcomes" outcomes={node.outcomes} of={node.kind} />
+      ),
     ],
     ["Evidence", !agent && edges[0] && plural(edges[0].evidenceCount, "source record")],
     ["Provider", node.provider],

@@ -31,7 +31,7 @@ export function GraphTable({ graph, nodes, onOpen }: GraphTableProps): ReactElem
           { name: "Node", cell: (node) => opener(node.id, visibleText(node.label)) },
           { name: "Kind", width: 130, isText: true, cell: (node) => NODE_KINDS[node.kind][0] },
           { name: "Agent", isText: true, cell: ownerOf },
-          { name: "Outcomes", isText: true, cell: (node) => describeOutcomes(node.outcomes) },
+          { name: "Outcomes", isText: true, cell: (node) => describeOutcomes(node.outcomes, node.kind) },
           { name: "Count", width: 84, cell: (node) => formatCount(node.count) },
         ]}
       />

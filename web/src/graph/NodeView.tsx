@@ -35,7 +35,7 @@ export function NodeContent({ item }: { item: Item }): ReactElement {
     return (
       <>
         <span className="node-kind truncate">{node.label}</span>
-        <OutcomeCounts outcomes={node.outcomes} />
+        <OutcomeCounts outcomes={node.outcomes} of={node.kind} />
       </>
     );
   // The one outcome that most needs a look. A node's details have them all.
@@ -64,7 +64,7 @@ export function NodeContent({ item }: { item: Item }): ReactElement {
 
 /** An approval's outcomes, or what a folded agent holds. */
 export function AnnexContent({ item: { node, branch } }: { item: Item }): ReactElement {
-  if (node.kind === "approval") return <OutcomeCounts outcomes={node.outcomes} />;
+  if (node.kind === "approval") return <OutcomeCounts outcomes={node.outcomes} of={node.kind} />;
   const { failed, waiting } = branch.inside;
   return (
     <>

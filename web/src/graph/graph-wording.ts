@@ -53,7 +53,7 @@ export function describeItem({ node, crossLink, branch, isFolded }: Item): strin
   return [
     `${NODE_KINDS[node.kind][0]} ${visibleText(node.label)}`,
     countOf(node),
-    node.kind !== "session" && node.kind !== "prompts" && describeOutcomes(node.outcomes),
+    node.kind !== "session" && node.kind !== "prompts" && describeOutcomes(node.outcomes, node.kind),
     node.isRecovered && "from before the range",
     node.kind === "agent" && node.limitation && "with no edge to its parent",
     isFolded && `holds ${describeInside(branch)}`,

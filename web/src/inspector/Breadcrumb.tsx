@@ -3,13 +3,18 @@ import { Fragment, type ReactElement } from "react";
 import type { SpanDetail } from "../api/schema.gen";
 import { formatDuration } from "../ui/format";
 import { KIND_LABELS } from "../ui/KindIcon";
-import { Status } from "../ui/Status";
-import { SpanDuration } from "./SpanDuration";
+import { StateMark } from "../ui/SpanState";
+import { SpanDuration, type SpanProgress } from "./SpanDuration";
 import { ExactText } from "./text/ExactText";
 
 const NEAREST_ANCESTORS = 3;
 
-export function Breadcrumb({ detail, onSelect }: { detail: SpanDetail; onSelect: (id: string) => void }): ReactElement {
+interface BreadcrumbProps extends SpanProgress {
+  readonly detail: SpanDetail;
+  readonly onSelect: (id: string) => void;
+}
+
+export function Breadcrumb({ detail, state, lastWorkAtMs, onSelect }: BreadcrumbProps): ReactElement {
   const { span, ancestors, firstTokenMs } = detail;
   const isCall = span.kind === "model" || span.kind === "tool";
   return (
@@ -25,10 +30,10 @@ export function Breadcrumb({ detail, onSelect }: { detail: SpanDetail; onSelect:
       ))}
       <span>
         {span.kind === "custom" ? "Span" : (KIND_LABELS[span.kind] ?? "Span")}
-        {isCall && " call"}, <SpanDuration span={span} />
+        {isCall && " call"}, <SpanDuration {...{ span, state, lastWorkAtMs }} />
         {firstTokenMs != null && `, first token after ${formatDuration(firstTokenMs)}`}
       </span>
-      {span.status !== "completed" && <Status status={span.status} />}
+      {state && <StateMark state={state} />}
     </nav>
   );
 }

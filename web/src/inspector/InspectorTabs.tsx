@@ -46,7 +46,7 @@ function Panel(props: InspectorTabsProps & { tab: InspectorTab }): ReactElement 
   );
   switch (tab) {
     case "overview":
-      return <OverviewTab detail={detail} />;
+      return <OverviewTab {...props} />;
     case "input":
       return (
         <>

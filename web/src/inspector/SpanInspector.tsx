@@ -12,6 +12,7 @@ import { LoadFailure, Notice } from "../ui/Notice";
 import { SkeletonLines } from "../ui/Skeleton";
 import { useLiveQuery } from "../ui/use-live-query";
 import { Breadcrumb } from "./Breadcrumb";
+import type { SpanProgress } from "./SpanDuration";
 import { ExactText } from "./text/ExactText";
 import { UsageCard } from "./UsageCard";
 import "./inspector.css";
@@ -21,7 +22,7 @@ const InspectorTabs = lazy(async () => ({ default: (await loadTabs()).InspectorT
 
 export type InspectorTab = "overview" | "input" | "output" | "error" | "attributes" | "events" | "raw";
 
-export interface SpanInspectorProps {
+export interface SpanInspectorProps extends SpanProgress {
   readonly runId: string;
   readonly spanId: string;
   readonly revision: number;
@@ -42,7 +43,7 @@ export interface SpanInspectorProps {
 }
 
 export function SpanInspector(props: SpanInspectorProps): ReactElement {
-  const { runId, spanId, revision, redactionVersion, tab, onPrevious, onNext, onClose, onSelect } = props;
+  const { runId, spanId, revision, redactionVersion, tab, onPrevious, onNext, onClose } = props;
   const path = runPath(runId, `/spans/${encodeURIComponent(spanId)}`);
   const {
     data: detail,
@@ -80,7 +81,7 @@ export function SpanInspector(props: SpanInspectorProps): ReactElement {
       </div>
       <div key={spanId} className="inspector-scroll">
         <div className="inspector-summary">
-          {detail && <Breadcrumb detail={detail} onSelect={onSelect} />}
+          {detail && <Breadcrumb {...props} detail={detail} />}
           {/* Not before the breadcrumb, whose arrival would move a button under the pointer. */}
           {(detail || error) && props.children}
           {isAbsent && <Notice icon={CircleDashed}>This span has not been received.</Notice>}

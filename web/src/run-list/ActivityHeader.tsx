@@ -11,6 +11,7 @@ import { Skeleton } from "../ui/Skeleton";
 import { useLiveQuery } from "../ui/use-live-query";
 import { ActivityTable } from "./ActivityTable";
 import { sumBuckets, timedBuckets } from "./activity";
+import { ConnectButton } from "./ConnectButton";
 import { ValueFilter } from "./FilterBar";
 import { isNarrowed, type RunFilters } from "./filters";
 import { Histogram } from "./Histogram";
@@ -64,6 +65,7 @@ export function ActivityHeader({ filters, projects, version, isStale }: Activity
             <ValueFilter label="Project" name="projectId" values={projects} filters={filters} />
           )}
           <TimeMenu filters={filters} />
+          <ConnectButton />
           <ImportButton />
         </div>
       </div>

@@ -80,7 +80,7 @@ export function RunListPage({ children }: { children?: ReactNode }): ReactElemen
       )}
       {isEmpty && (
         <EmptyState icon={SearchX} title="No runs match">
-          <p>The text filter looks at names, first prompts, services, agents, sessions and IDs.</p>
+          {filters.q && <p>The text filter looks at names, first prompts, services, agents, sessions and IDs.</p>}
           {filters.q && <Button onClick={() => searchFor(text)}>Search inside payloads instead</Button>}
           {isNarrowed(filters) && <Button onClick={clear}>Show all runs</Button>}
         </EmptyState>

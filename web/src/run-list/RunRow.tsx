@@ -14,7 +14,7 @@ import {
   SOURCE_LABELS,
   visibleText,
 } from "../ui/format";
-import { isResting, runViewStatus, Status } from "../ui/Status";
+import { isResting, type RunViewStatus, runViewStatus, Status } from "../ui/Status";
 
 interface RunRowProps {
   readonly run: AgentRun;
@@ -34,10 +34,7 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop, h
   const bounds = lowerBoundsOf(run);
   // A session is named by its first prompt, so its name takes that column's room too.
   const isNamedByPrompt = session != null;
-  // Nothing shows that a silent run went on after its last report, so its timer stops there.
-  const untilMs = status === "silent" || isResting(status) ? Date.parse(run.lastReceivedAt) : nowMs;
-  const elapsedMs = (isResting(status) ? run.durationMs : undefined) ?? untilMs - Date.parse(run.startedAt);
-  const durationMs = run.status === "running" ? elapsedMs : run.durationMs;
+  const durationMs = durationOf(run, status, nowMs);
   return (
     // biome-ignore lint/a11y/useFocusableInteractive lint/a11y/useKeyWithClickEvents: the row's link takes focus and keys.
     <div
@@ -85,7 +82,8 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop, h
         {formatTime(run.startedAt, nowMs)}
       </span>
       <span role="cell" className="run-duration numeric">
-        {durationMs == null ? NOT_REPORTED : `${status === "silent" ? "≥ " : ""}${formatDuration(durationMs)}`}
+        {/* The list has only a silent run's last report, which may be an import made long after its last work. */}
+        {status !== "silent" && (durationMs == null ? NOT_REPORTED : formatDuration(durationMs))}
       </span>
       <span role="cell" className="run-spans numeric">
         {formatCount(spans)}
@@ -104,6 +102,12 @@ export const RunRow = memo(function RunRow({ run, href, index, top, isTabStop, h
     </div>
   );
 });
+
+function durationOf(run: AgentRun, status: RunViewStatus, nowMs: number): number | null | undefined {
+  if (run.status !== "running") return run.durationMs;
+  const startMs = Date.parse(run.startedAt);
+  return isResting(status) ? (run.durationMs ?? Date.parse(run.lastReceivedAt) - startMs) : nowMs - startMs;
+}
 
 /** What has a tooltip lies above the row's link, so its clicks are passed on. */
 function openFromTooltip({ target, currentTarget, nativeEvent }: MouseEvent): void {

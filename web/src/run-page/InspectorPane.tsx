@@ -3,6 +3,8 @@ import { type KeyboardEvent, lazy, memo, type ReactElement, type Ref, Suspense, 
 import { SpanApprovals } from "../approvals/SpanApprovals";
 import { NONE } from "../run/columns";
 import type { TraceView } from "../run/trace-view";
+import { stateOf } from "../trace/row-model";
+import type { Timeline } from "../trace/timeline";
 import { IconButton } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
 import { Modal } from "../ui/Dialog";
@@ -15,6 +17,7 @@ const SpanInspector = lazy(async () => ({ default: memo((await import("../inspec
 
 interface InspectorPaneProps {
   readonly view: TraceView;
+  readonly timeline: Timeline;
   readonly link: SpanLink;
   readonly isDrawer: boolean;
   readonly isTreeShown: boolean;
@@ -35,7 +38,7 @@ export function focusInspector(): void {
 }
 
 /** The frame around the inspector: a side panel, or on a phone a modal drawer. */
-export function InspectorPane({ view, link, isDrawer, isTreeShown }: InspectorPaneProps): ReactElement {
+export function InspectorPane({ view, timeline, link, isDrawer, isTreeShown }: InspectorPaneProps): ReactElement {
   const { document, rows, selected, tree } = view;
   const spanId = tree.spans.ids.text(selected);
   const headingRef = useCallback(
@@ -66,6 +69,8 @@ export function InspectorPane({ view, link, isDrawer, isTreeShown }: InspectorPa
           runId={document.run.id}
           spanId={spanId}
           revision={tree.spans.revision[selected]}
+          state={stateOf(view, selected, spanId, timeline)}
+          lastWorkAtMs={timeline.reachesNow ? undefined : tree.originMs + tree.endMs}
           redactionVersion={document.redactionVersion}
           canReadPayloads={document.capabilities.canReadPayloads}
           streamedText={document.streamedText.textOf(spanId)}

@@ -13,6 +13,7 @@ import {
   plural,
   totalCost,
   totalTokens,
+  UNPRICED_NOTE,
 } from "../ui/format";
 import { isResting } from "../ui/Status";
 
@@ -89,8 +90,10 @@ function TokenFigure({ usage, atLeast }: { usage: Usage; atLeast: boolean }): Re
 
 function CostFigure({ cost, atLeast }: { cost: RunCost; atLeast: boolean }): ReactElement {
   const total = totalCost(cost);
-  const unpriced = cost.unpricedCalls > 0 ? `${plural(cost.unpricedCalls, "call")} unpriced` : undefined;
-  if (total === null) return <Figure label="Cost" value={undefined} note={unpriced} />;
+  const unpriced = cost.unpricedCalls > 0 ? plural(cost.unpricedCalls, "call") : undefined;
+  const title = unpriced && UNPRICED_NOTE;
+  if (total === null)
+    return <Figure label="Cost" value={undefined} absence={unpriced && "Unpriced"} note={unpriced} title={title} />;
   const source = cost.estimatedUsd === null ? "reported" : cost.reportedUsd === null ? "estimated" : "partly estimated";
   const label = (
     <>
@@ -102,7 +105,8 @@ function CostFigure({ cost, atLeast }: { cost: RunCost; atLeast: boolean }): Rea
     <Figure
       label={label}
       value={(unpriced || atLeast ? "≥" : "") + formatCost(total)}
-      note={unpriced ? `${source}, ${unpriced}` : source}
+      note={unpriced ? `${source}, ${unpriced} unpriced` : source}
+      title={title}
     />
   );
 }
@@ -110,11 +114,14 @@ function CostFigure({ cost, atLeast }: { cost: RunCost; atLeast: boolean }): Rea
 function Figure({
   label,
   value,
+  absence = NOT_REPORTED,
   note,
   title,
 }: {
   label: ReactNode;
   value: string | undefined;
+  /** What stands in for a missing value. */
+  absence?: string;
   note?: string;
   title?: string;
 }): ReactElement {
@@ -122,7 +129,7 @@ function Figure({
     <div title={title}>
       <dt>{label}</dt>
       <dd>
-        {value === undefined ? <span className="not-reported">{NOT_REPORTED}</span> : <b>{value}</b>}{" "}
+        {value === undefined ? <span className="not-reported">{absence}</span> : <b>{value}</b>}{" "}
         {note && <span className="on-wide">{note}</span>}
       </dd>
     </div>

@@ -1,19 +1,41 @@
-import { Hourglass, type LucideIcon, RefreshCw, TriangleAlert, WifiOff } from "lucide-react";
+import { Hourglass, type LucideIcon, MessageCircleQuestion, RefreshCw, TriangleAlert, WifiOff } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
+import { savedRun } from "../api/saved-run";
 import { RunProgress } from "../control/RunProgress";
 import type { RunFeed } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import { Button } from "../ui/Button";
+import { canForwardPrompts } from "../ui/coding-session";
 import { formatTime, plural } from "../ui/format";
+import type { RunViewStatus } from "../ui/Status";
 
 /** What stands between the page and the truth. Notices sit under the rows, so that no row moves when one appears. */
-export function RunNotices({ feed, view }: { feed: RunFeed; view: TraceView }): ReactElement {
+export function RunNotices({
+  feed,
+  view,
+  status,
+}: {
+  feed: RunFeed;
+  view: TraceView;
+  status: RunViewStatus;
+}): ReactElement {
   const { connection, failure, quarantined } = feed;
+  const { session } = view.document.run;
   const retry = <Button onClick={() => feed.retry()}>Retry now</Button>;
   const asOf = `This is the run as of ${formatTime(feed.freshAtMs)}.`;
   return (
     <div className="run-notices">
       <RunProgress document={view.document} />
+      {status === "needs-user" && session && savedRun === undefined && (
+        <Notice icon={MessageCircleQuestion} title="Answer in the agent's terminal">
+          {canForwardPrompts(session.connector) && (
+            <>
+              To decide its permission prompts here in later sessions, run{" "}
+              <code>runtower connect {session.connector} --approvals</code>.
+            </>
+          )}
+        </Notice>
+      )}
       {connection === "stale" && (
         <Notice icon={RefreshCw} title="Reconnecting" action={retry}>
           {asOf}
@@ -59,7 +81,7 @@ function Notice({
 }: {
   icon: LucideIcon;
   title: string;
-  action: ReactNode;
+  action?: ReactNode;
   children: ReactNode;
 }): ReactElement {
   return (

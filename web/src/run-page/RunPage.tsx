@@ -11,6 +11,7 @@ import { EmptyState } from "../ui/EmptyState";
 import { visibleText } from "../ui/format";
 import { Skeleton, SkeletonLines } from "../ui/Skeleton";
 import { useThrottled } from "../ui/use-throttled";
+import { RunsByPrefix } from "./RunsByPrefix";
 import { RunWorkspace } from "./RunWorkspace";
 import { useRunSession } from "./session";
 import "./run-page.css";
@@ -26,7 +27,7 @@ export function RunPage({ runId }: { runId: string }): ReactElement {
     if (answeredId !== runId) navigate(runHref(answeredId) + location.search, { replace: true });
   }, [answeredId, runId]);
   if (view !== undefined) return <RunWorkspace feed={feed} view={view} openedAtMs={openedAtMs} />;
-  if (feed.failure !== undefined) return <RunUnavailable feed={feed} />;
+  if (feed.failure !== undefined) return <RunUnavailable feed={feed} runId={runId} />;
   return (
     <div className="run-page">
       <div className="run-head">
@@ -46,19 +47,20 @@ function titleOf({ session, workflowName }: AgentRun): string {
   return session ? `${connectorLabel(session.connector)} session` : visibleText(workflowName);
 }
 
-function RunUnavailable({ feed }: { feed: RunFeed }): ReactElement {
+function RunUnavailable({ feed, runId }: { feed: RunFeed; runId: string }): ReactElement {
   const isUnknown = feed.failure?.status === 404 || feed.failure?.status === 400;
+  // Headers and the command line show only the start of an id.
+  if (isUnknown && /^[0-9a-f]{4,31}$/i.test(runId)) return <RunsByPrefix prefix={runId.toLowerCase()} />;
+  const whyUnknown = /^[0-9a-f]{32}$/i.test(runId)
+    ? "Nothing with this id has reached the server. If its agent has only just started, the run opens here with its first span."
+    : "A run's id is 32 hexadecimal digits. Its first four or more also find it.";
   return (
     <EmptyState
       icon={isUnknown ? SearchX : CloudOff}
       title={isUnknown ? "There is no such run" : "The run could not be loaded"}
       level={1}
     >
-      <p role="alert">
-        {isUnknown
-          ? "Nothing with this id has reached the server. If its agent has only just started, the run opens here with its first span."
-          : feed.failure?.message}
-      </p>
+      <p role="alert">{isUnknown ? whyUnknown : feed.failure?.message}</p>
       {feed.failure?.status === 404 && <RetryAsRunsArrive feed={feed} />}
       <div className="button-row">
         <Button variant="primary" onClick={() => feed.retry()}>

@@ -4,7 +4,6 @@ import { flushSync } from "react-dom";
 import { PinnedApproval } from "../approvals/PinnedApproval";
 import { useCommands } from "../commands/registry";
 import { FindingsBar } from "../insights/FindingsBar";
-import { RestingSince } from "../inspector/resting";
 import type { RunFeed } from "../run/feed";
 import type { TraceView } from "../run/trace-view";
 import { RowWindow } from "../trace/row-window";
@@ -16,7 +15,6 @@ import { useNow } from "../ui/clock";
 import { lowerBoundsOf } from "../ui/coding-session";
 import { ErrorBoundary } from "../ui/ErrorBoundary";
 import { SkeletonLines } from "../ui/Skeleton";
-import { isResting } from "../ui/Status";
 import { type Tab, Tabs, tabPanelProps } from "../ui/Tabs";
 import { PHONE, useMediaQuery } from "../ui/use-media-query";
 import { useThrottled } from "../ui/use-throttled";
@@ -95,9 +93,7 @@ export function RunWorkspace({
         side={
           isInspecting &&
           view.selectedId !== undefined && (
-            <RestingSince value={isResting(timeline.status) ? view.tree.originMs + view.tree.endMs : undefined}>
-              <InspectorPane view={view} link={link} isDrawer={isPhone} isTreeShown={shown === "tree"} />
-            </RestingSince>
+            <InspectorPane {...{ view, timeline, link }} isDrawer={isPhone} isTreeShown={shown === "tree"} />
           )
         }
       >
@@ -132,7 +128,7 @@ export function RunWorkspace({
                   onSelect={link.onSelect}
                 />
               )}
-              {shown === "conversation" && <Conversation {...derived} />}
+              {shown === "conversation" && <Conversation {...derived} spans={view.tree.spans} />}
               {shown === "graph" && <Graph runId={run.id} sequence={sequence} onShowTree={showTree} />}
               {shown === "breakdown" && <Breakdown {...derived} {...lowerBoundsOf(run)} />}
             </Suspense>
@@ -140,7 +136,7 @@ export function RunWorkspace({
         </div>
         <PinnedApproval view={view} besideTree={isInspecting && !isPhone ? view.selectedId : undefined} />
       </SplitView>
-      <RunNotices feed={feed} view={view} />
+      <RunNotices feed={feed} view={view} status={timeline.status} />
     </div>
   );
 }

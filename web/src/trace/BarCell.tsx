@@ -2,8 +2,9 @@ import type { CSSProperties, ReactElement } from "react";
 import type { TimeRange } from "../run/span-tree";
 import { percentOf } from "../run/time-axis";
 import { formatDuration } from "../ui/format";
+import type { SpanState } from "../ui/SpanState";
 import { Cell } from "./RowCells";
-import type { RowModel, RowState } from "./row-model";
+import type { RowModel } from "./row-model";
 
 interface BarCellProps {
   readonly row: RowModel;
@@ -16,7 +17,7 @@ interface BarCellProps {
 /** The room that the words beside an approval's bar need, in percent of the axis. */
 const NOTE_ROOM = 46;
 const SPECK_SHARE = 0.01;
-const OPEN_STATES: readonly (RowState | undefined)[] = ["running", "waiting", "unended", "idle", "needs-user"];
+const OPEN_STATES: readonly (SpanState | undefined)[] = ["running", "waiting", "unended", "idle", "needs-user"];
 
 export function BarCell({ row, extent, range, critical }: BarCellProps): ReactElement {
   const label = `Starts at ${formatDuration(extent.fromMs)}${critical.length > 0 ? ", on the critical path" : ""}`;

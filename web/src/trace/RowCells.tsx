@@ -1,20 +1,9 @@
-import {
-  Ban,
-  Check,
-  ChevronDown,
-  ChevronRight,
-  CircleDashed,
-  CirclePause,
-  CircleX,
-  Clock,
-  type LucideIcon,
-  RadioOff,
-} from "lucide-react";
+import { ChevronDown, ChevronRight, CircleDashed, CirclePause, CircleX } from "lucide-react";
 import { type CSSProperties, memo, type ReactElement, type ReactNode } from "react";
 import { plural, visibleText } from "../ui/format";
 import { KindIcon } from "../ui/KindIcon";
-import { Status } from "../ui/Status";
-import type { RowModel, RowState } from "./row-model";
+import { Mark, StateMark } from "../ui/SpanState";
+import type { RowModel } from "./row-model";
 
 interface RowCellsProps extends RowModel {
   readonly depth: number;
@@ -114,39 +103,7 @@ function Marks({ errorsInside, waitingInside, state }: RowModel): ReactElement {
           Waiting inside
         </Mark>
       )}
-      {state !== undefined && !(waitingInside && state !== "failed") && <State state={state} />}
-    </span>
-  );
-}
-
-function State({ state }: { state: RowState }): ReactElement {
-  switch (state) {
-    case "unended":
-      return <Mark icon={RadioOff}>No end received</Mark>;
-    case "approved":
-      return <Mark icon={Check}>Approved</Mark>;
-    case "denied":
-      return <Mark icon={Ban}>Denied</Mark>;
-    case "expired":
-      return <Mark icon={Clock}>Expired</Mark>;
-    default:
-      return <Status status={state} />;
-  }
-}
-
-function Mark({
-  icon: Icon,
-  tone = "plain",
-  children,
-}: {
-  icon: LucideIcon;
-  tone?: string;
-  children: ReactNode;
-}): ReactElement {
-  return (
-    <span className={`status status-${tone}`}>
-      <Icon size={13} aria-hidden />
-      {children}
+      {state !== undefined && !(waitingInside && state !== "failed") && <StateMark state={state} />}
     </span>
   );
 }

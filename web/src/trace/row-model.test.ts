@@ -20,3 +20,14 @@ test("an agent's cost is a lower bound while a call is unpriced, and no figure i
     ["", ""],
   ]);
 });
+
+test("an open row's timer follows the clock, and stops at the last work once the run is silent", () => {
+  const view = viewOf([
+    span(1, undefined, { kind: "agent", status: "running", durationMs: undefined }),
+    span(2, 1, { durationMs: 21_200 }),
+  ]);
+  const durationsAfter = (ms: number): string[] =>
+    Array.from(view.rows.slots, (slot) => rowModelOf(view, slot, timelineOf(view, view.tree.originMs + ms)).duration);
+  expect(durationsAfter(30_000)).toEqual(["30.0s", "21.2s"]);
+  expect(durationsAfter(8 * 3_600_000)).toEqual(["≥21.2s", "21.2s"]);
+});

@@ -1,23 +1,14 @@
-import type { ApprovalStatus, SpanKind } from "../api/schema.gen";
+import type { SpanKind } from "../api/schema.gen";
 import { COUNTED_ELSEWHERE, NONE, type Slot } from "../run/columns";
 import { ESTIMATED, OPEN, WAITING } from "../run/span-table";
 import { HAS_COST, HAS_TOKENS, type SpanTree, UNPRICED } from "../run/span-tree";
 import type { TraceView } from "../run/trace-view";
 import { lowerBoundsOf } from "../ui/coding-session";
-import { formatCost, formatDuration, formatTokens, plural } from "../ui/format";
+import { formatCost, formatDuration, formatTokens, plural, UNPRICED_NOTE } from "../ui/format";
 import { isSessionLevel } from "../ui/KindIcon";
+import type { SpanState } from "../ui/SpanState";
 import { isResting } from "../ui/Status";
 import type { Timeline } from "./timeline";
-
-export type RowState =
-  | "running"
-  | "waiting"
-  | "failed"
-  | "cancelled"
-  | "unended"
-  | "idle"
-  | "needs-user"
-  | Exclude<ApprovalStatus, "pending">;
 
 /** What one row says. All of it is plain values, so a row that did not change is not rendered again. */
 export interface RowModel {
@@ -29,7 +20,7 @@ export interface RowModel {
   readonly summary: string;
   /** Whether the summary is text being generated, whose end matters more than its start. */
   readonly streaming?: boolean;
-  readonly state: RowState | undefined;
+  readonly state: SpanState | undefined;
   /** These two are for folded rows, so that folding hides no trouble. */
   readonly errorsInside: number;
   readonly waitingInside: boolean;
@@ -64,7 +55,8 @@ export function rowModelOf(view: TraceView, slot: Slot, timeline: Timeline): Row
   const streamed = isOpen ? view.document.streamedText.textOf(spanId) : undefined;
   const summary = streamed === undefined ? spans.summary[slot] || (spans.errors.get(slot) ?? "") : tailOf(streamed);
   const totals = shape.kind === "agent" || folded || isSessionLevel(shape.originalKind);
-  const untilMs = isResting(timeline.status) ? tree.endMs : timeline.nowMs;
+  const untilMs = timeline.reachesNow ? timeline.nowMs : tree.endMs;
+  const atLeast = isOpen && timeline.status === "silent" ? "≥" : "";
   const durationMs = isOpen && !hasEnded ? Math.max(0, untilMs - tree.startOf(slot)) : spans.durationMs[slot];
   return {
     ...inside,
@@ -75,12 +67,17 @@ export function rowModelOf(view: TraceView, slot: Slot, timeline: Timeline): Row
     streaming: streamed !== undefined,
     summary: [summary, folded && plural(tree.size[slot] - 1, "span")].filter(Boolean).join(", "),
     state: stateOf(view, slot, spanId, timeline),
-    duration: durationMs < 0 ? "" : formatDuration(durationMs),
+    duration: durationMs < 0 ? "" : atLeast + formatDuration(durationMs),
     totals,
   };
 }
 
-function stateOf({ tree, document }: TraceView, slot: Slot, spanId: string, timeline: Timeline): RowState | undefined {
+export function stateOf(
+  { tree, document }: TraceView,
+  slot: Slot,
+  spanId: string,
+  timeline: Timeline,
+): SpanState | undefined {
   const outcome = document.approvals.get(spanId)?.status;
   if (outcome !== undefined && outcome !== "pending") return outcome;
   const { status } = tree.spans.shapeOf(slot);
@@ -115,9 +112,7 @@ function subtreeFigures(tree: SpanTree, slot: Slot, isLowerBound: boolean): Figu
 function figures(tokenCount: number, costUsd: number, holds: number): Figures {
   const tokens = holds & HAS_TOKENS ? formatTokens(tokenCount) : "";
   if (!(holds & HAS_COST))
-    return holds & UNPRICED
-      ? { tokens, cost: "Unpriced", costNote: "No price is known for this model" }
-      : { ...NO_FIGURES, tokens };
+    return holds & UNPRICED ? { tokens, cost: "Unpriced", costNote: UNPRICED_NOTE } : { ...NO_FIGURES, tokens };
   const source = holds & ESTIMATED ? "Estimated from list prices" : "Reported by the sender";
   if (holds & UNPRICED)
     return { tokens, cost: `≥${formatCost(costUsd)}`, costNote: `${source}. Some calls are unpriced` };

@@ -1,6 +1,15 @@
 import type { ReactElement } from "react";
 import type { RunCost, Usage } from "../api/schema.gen";
-import { formatCost, formatCount, formatTokens, NOT_REPORTED, plural, totalCost, totalTokens } from "./format";
+import {
+  formatCost,
+  formatCount,
+  formatTokens,
+  NOT_REPORTED,
+  plural,
+  totalCost,
+  totalTokens,
+  UNPRICED_NOTE,
+} from "./format";
 
 export function TokenFigure({ usage, atLeast }: { usage: Usage; atLeast?: boolean }): ReactElement {
   const tokens = totalTokens(usage);
@@ -16,7 +25,13 @@ export function TokenFigure({ usage, atLeast }: { usage: Usage; atLeast?: boolea
 /** Says when a cost is an estimate, and when it is only a lower bound. */
 export function CostFigure({ cost, atLeast }: { cost: RunCost; atLeast?: boolean }): ReactElement {
   const usd = totalCost(cost);
-  if (usd === null) return <span className="quiet">{cost.unpricedCalls > 0 ? "Unpriced" : NOT_REPORTED}</span>;
+  if (usd === null && cost.unpricedCalls > 0)
+    return (
+      <span className="quiet" title={UNPRICED_NOTE}>
+        Unpriced
+      </span>
+    );
+  if (usd === null) return <span className="quiet">{NOT_REPORTED}</span>;
   const parts = [
     cost.reportedUsd !== null && `${formatCost(cost.reportedUsd)} reported`,
     cost.estimatedUsd !== null && `${formatCost(cost.estimatedUsd)} estimated at list prices`,

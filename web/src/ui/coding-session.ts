@@ -13,6 +13,11 @@ export function connectorLabel(connector: Connector): string {
   return CONNECTOR_LABELS[connector] ?? CONNECTOR_LABELS.generic;
 }
 
+/** Only these have a hook that can answer the agent's own permission prompt. */
+export function canForwardPrompts(connector: Connector): boolean {
+  return connector === "claude-code" || connector === "codex";
+}
+
 /** The last part of a path, which is what tells one project from another. */
 export function folderName(folder: string): string {
   return folder.split(/[\\/]/).findLast(Boolean) ?? folder;

@@ -1,6 +1,7 @@
 import type { RunCost, RunSource, Usage } from "../api/schema.gen";
 
 export const NOT_REPORTED = "Not reported";
+export const UNPRICED_NOTE = "No price is known for the model. A [[price]] in the settings gives it one";
 
 export const SOURCE_LABELS: Readonly<Record<RunSource, string>> = {
   logs: "Log records",

@@ -45,7 +45,7 @@ export function ActivityOverview({ view }: { view: AgentView }): ReactElement {
             <HookOutcomes view={view} />
             <RecoveryPath view={view} firstRows={4} />
           </div>
-          <SequencePanel />
+          <SequencePanel view={view} />
         </>
       )}
       <div className="panel-trio">

@@ -61,7 +61,7 @@ function Funnel({ view: { overview } }: { view: AgentView }): ReactElement {
               </span>
             ),
           },
-          { name: "Outcomes", isText: true, cell: (stage) => describeOutcomes(stage.outcomes) },
+          { name: "Outcomes", isText: true, cell: (stage) => describeOutcomes(stage.outcomes, stage.class) },
         ]}
       />
     </Panel>

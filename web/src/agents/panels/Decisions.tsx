@@ -17,7 +17,7 @@ export function Decisions({ view }: { view: AgentView }): ReactElement {
     ofHooks("Enforced blocks", "blocked", "The agent was told to stop"),
     ofHooks("Would block", "wouldBlock", "A block that was softened"),
     ofHooks("Alerts", "alerted", "Recorded, and let through"),
-    { name: "Approvals", value: formatCount(totalOf(approvals)), note: describeOutcomes(approvals) },
+    { name: "Approvals", value: formatCount(totalOf(approvals)), note: describeOutcomes(approvals, "approval") },
   ];
   return (
     <>

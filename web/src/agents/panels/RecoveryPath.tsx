@@ -44,7 +44,7 @@ function Decision({ step, onOpen }: { step: Step; onOpen: () => void }): ReactEl
   return (
     <li>
       <div className="named">
-        <OutcomeMark outcome={step.outcome} />
+        <OutcomeMark outcome={step.outcome} of={step.class} />
         <WaterfallLink runId={runId} rowId={step.rowId}>
           {visibleText(approval?.prompt || step.label)}
         </WaterfallLink>

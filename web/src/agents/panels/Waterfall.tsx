@@ -3,7 +3,6 @@ import { type ReactElement, useEffect, useMemo, useRef, useState } from "react";
 import { useSession } from "../../api/queries";
 import { Link, replaceQuery, runHref, useAddress } from "../../app/router";
 import { useCommands } from "../../commands/registry";
-import { RestingSince } from "../../inspector/resting";
 import type { TraceView } from "../../run/trace-view";
 import { InspectorPane } from "../../run-page/InspectorPane";
 import { SplitView } from "../../run-page/SplitView";
@@ -20,7 +19,6 @@ import { LoadFailure } from "../../ui/Notice";
 import { Panel } from "../../ui/Panel";
 import { projectInLink } from "../../ui/project-query";
 import { SkeletonLines } from "../../ui/Skeleton";
-import { isResting } from "../../ui/Status";
 import { PHONE, useMediaQuery } from "../../ui/use-media-query";
 import { useThrottled } from "../../ui/use-throttled";
 
@@ -72,9 +70,7 @@ function Tree({ view }: { view: TraceView }): ReactElement {
   const link = useSpanLink(view);
   useCommands(useMemo(() => traceCommands(view, rowWindow), [view, rowWindow]));
   const side = view.inspecting && view.hasChosen && view.selectedId !== undefined && (
-    <RestingSince value={isResting(timeline.status) ? view.tree.originMs + view.tree.endMs : undefined}>
-      <InspectorPane view={view} link={link} isDrawer={isPhone} isTreeShown />
-    </RestingSince>
+    <InspectorPane {...{ view, timeline, link }} isDrawer={isPhone} isTreeShown />
   );
   return (
     <SplitView side={side}>

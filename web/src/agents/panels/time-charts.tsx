@@ -9,7 +9,7 @@ import { type Series, type TimeAxis, TimeChart } from "../../charts/TimeChart";
 import { formatCost, formatCount, formatDuration, formatTokens } from "../../ui/format";
 import { Empty } from "../Empty";
 import { hereHref, usePlace } from "../place";
-import { capitalised, formatShare, OUTCOME_LABELS } from "../wording";
+import { capitalised, formatShare, outcomeLabel } from "../wording";
 
 type ChartProps = { readonly view: AgentView };
 type Reading = readonly [name: string, tone: string, read: (bucket: SeriesBucket) => number | null | undefined];
@@ -100,7 +100,8 @@ export function LatencyHeatmap({ view }: ChartProps): ReactElement {
 }
 
 function outcomeReadings(tones: readonly [Outcome, string][], field: "hooks" | "approvals"): Reading[] {
-  return tones.map(([outcome, tone]) => [OUTCOME_LABELS[outcome], tone, (bucket) => bucket[field][outcome]]);
+  const work = field === "hooks" ? "decision" : "approval";
+  return tones.map(([outcome, tone]) => [outcomeLabel(outcome, work), tone, (bucket) => bucket[field][outcome]]);
 }
 
 function useChart(

@@ -1,5 +1,6 @@
 import type { ReactElement } from "react";
 import { queryString } from "../../api/client";
+import type { AgentView } from "../../api/schema.gen";
 import { replaceQuery, useAddress } from "../../app/router";
 import { Choice } from "../../ui/Choice";
 import { FilterMenu } from "../../ui/FilterMenu";
@@ -20,7 +21,7 @@ const SELECTIONS = [
 const ORDERS = { oldest: "Oldest", newest: "Newest", slowest: "Slowest" };
 
 /** The ordered sequence, or the raw record stream. What narrows it is in the address, under the API's names. */
-export function SequencePanel(): ReactElement {
+export function SequencePanel({ view }: { view: AgentView }): ReactElement {
   const { scope } = usePlace();
   const { query: address } = useAddress();
   const only = SELECTIONS.find(({ value }) => value === address.get("only"))?.value;
@@ -55,7 +56,7 @@ export function SequencePanel(): ReactElement {
       note={ignoresFilters && "Like the graph, a node's records ignore the lifecycle and execution filters"}
       tools={tools}
     >
-      <StepList key={queryString({ ...scope, ...query })} query={query} />
+      <StepList key={queryString({ ...scope, ...query })} query={query} graph={view.graph} />
     </Panel>
   );
 }

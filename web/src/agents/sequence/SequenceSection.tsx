@@ -63,7 +63,7 @@ export function SequenceSection({ view }: { view: AgentView }): ReactElement {
   ];
   return (
     <>
-      <SequencePanel />
+      <SequencePanel view={view} />
       <FigureRow label="Correlation" figures={figures} />
       <Panel title={CHRONOLOGY} note="Every change, newest first">
         <StepFeed

@@ -33,7 +33,7 @@ export function StepDetails({ step, isRaw }: { step: Step; isRaw: boolean }): Re
       <div className="named">
         <ClassIcon of={step.class} />
         <h3>{stepTitle(step)}</h3>
-        {hasOutcome(step) && <OutcomeMark outcome={step.outcome} />}
+        {hasOutcome(step) && <OutcomeMark outcome={step.outcome} of={step.class} />}
       </div>
       {step.summary && <p>{visibleText(step.summary)}</p>}
       <div className="link-row">

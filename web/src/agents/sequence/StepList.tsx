@@ -1,7 +1,16 @@
 import { defaultRangeExtractor, useVirtualizer } from "@tanstack/react-virtual";
-import { type KeyboardEvent, type ReactElement, useEffect, useId, useLayoutEffect, useRef, useState } from "react";
+import {
+  type KeyboardEvent,
+  type ReactElement,
+  useEffect,
+  useId,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 import type { Query } from "../../api/client";
-import type { Step } from "../../api/schema.gen";
+import type { LifecycleGraph, Step } from "../../api/schema.gen";
 import { formatDuration, formatTime, visibleText } from "../../ui/format";
 import { useMediaQuery } from "../../ui/use-media-query";
 import { CLASSES, ClassIcon, OutcomeMark } from "../marks";
@@ -11,13 +20,14 @@ import { useSteps } from "../use-scoped";
 import { NO_DATA } from "../wording";
 import { StepDetails, StepDialog } from "./StepDetails";
 import { hasOutcome, stepTitle } from "./StepSummary";
+import { describeParent } from "./step-facts";
 import { type LoadedSteps, withPage } from "./step-window";
 
 const BLOCK_ROWS = 100;
 const PAGE_KEY_ROWS = 15;
 
 /** Must be mounted anew for another query or scope. */
-export function StepList({ query }: { query: Query }): ReactElement {
+export function StepList({ query, graph }: { query: Query; graph: LifecycleGraph | null }): ReactElement {
   const id = useId();
   const isNarrow = useMediaQuery("(max-width: 1100px)");
   const rowPx = isNarrow ? 48 : 28;
@@ -26,6 +36,7 @@ export function StepList({ query }: { query: Query }): ReactElement {
   const [chosenKey, setChosenKey] = useState<string>();
   const [isOpen, setOpen] = useState(false);
   const items = loaded?.items ?? [];
+  const names = useMemo(() => agentNames(graph, loaded?.items ?? []), [graph, loaded]);
   const active = Math.max(
     0,
     items.findIndex((step) => step.key === chosenKey),
@@ -121,7 +132,7 @@ export function StepList({ query }: { query: Query }): ReactElement {
                   style={{ top: start, height: rowPx }}
                   onClick={() => choose(items[index])}
                 >
-                  <Line step={items[index]} isRaw={query.raw === true} />
+                  <Line step={items[index]} names={names} isRaw={query.raw === true} />
                 </div>
               ))}
             </div>
@@ -139,9 +150,24 @@ export function StepList({ query }: { query: Query }): ReactElement {
   );
 }
 
-function Line({ step, isRaw }: { step: Step; isRaw: boolean }): ReactElement {
+/** By agent id. A filter may leave out an agent's steps, and the activity of all agents has no graph. */
+function agentNames(graph: LifecycleGraph | null, steps: readonly Step[]): ReadonlyMap<string, string> {
+  const names = new Map(steps.map(({ ids }) => [ids.agentId, ids.agentName]));
+  for (const { agent } of graph?.nodes ?? []) if (agent) names.set(agent.id, agent.name);
+  return names;
+}
+
+function Line({
+  step,
+  names,
+  isRaw,
+}: {
+  step: Step;
+  names: ReadonlyMap<string, string>;
+  isRaw: boolean;
+}): ReactElement {
   const { ids, correlation, relationship } = step;
-  const link = relationship && `${relationship.type}, ${relationship.status}, by ${relationship.rule_id}`;
+  const link = relationship && describeParent(relationship, names);
   const source = isRaw && correlation ? `${correlation.event.source_rail} ${correlation.event.event_name}` : undefined;
   const milliseconds = String(new Date(step.at).getMilliseconds()).padStart(3, "0");
   return (
@@ -159,7 +185,7 @@ function Line({ step, isRaw }: { step: Step; isRaw: boolean }): ReactElement {
         <span className="visually-hidden">{CLASSES[step.class][0]}</span>
         <span className={step.class === "other" ? "step-minor" : undefined}>{stepTitle(step)}</span>
         <span className="quiet">{visibleText(source ?? link ?? step.summary ?? "")}</span>
-        {hasOutcome(step) && step.outcome !== "completed" && <OutcomeMark outcome={step.outcome} />}
+        {hasOutcome(step) && step.outcome !== "completed" && <OutcomeMark outcome={step.outcome} of={step.class} />}
       </span>
       <span className="step-duration">{step.durationMs != null && formatDuration(step.durationMs)}</span>
     </>

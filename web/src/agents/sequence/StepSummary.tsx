@@ -27,7 +27,7 @@ export function StepSummary({ line, runId }: { line: StepLine; runId: string }):
         {stepTitle(line)}
       </WaterfallLink>
       <span className="quiet">{visibleText(line.summary ?? "")}</span>
-      {hasOutcome(line) && <OutcomeMark outcome={line.outcome} />}
+      {hasOutcome(line) && <OutcomeMark outcome={line.outcome} of={line.class} />}
     </span>
   );
 }

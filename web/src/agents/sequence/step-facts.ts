@@ -7,6 +7,12 @@ export function describeLink({ from_kind, from_id, type, to_kind, to_id }: Relat
   return visibleText(`${from_kind} ${from_id} ${type.replaceAll("_", " ")} ${to_kind} ${to_id}`);
 }
 
+/** A step's relationship is always to its agent's parent, which it gives only by id. */
+export function describeParent({ from_id, status }: Relationship, names: ReadonlyMap<string, string>): string {
+  const parent = names.get(from_id) ?? "another agent";
+  return status === "active" ? `Started by ${parent}` : `${capitalised(status)}: started by ${parent}`;
+}
+
 /** What happened. */
 export function workFacts(step: Step): Fact[] {
   const { usage, cost, decision, approval, relationship } = step;

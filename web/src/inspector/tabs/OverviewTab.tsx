@@ -1,26 +1,23 @@
-import { type ReactElement, type ReactNode, use } from "react";
+import type { ReactElement, ReactNode } from "react";
 import type { SpanDetail } from "../../api/schema.gen";
 import { Link, runHref } from "../../app/router";
 import { CopyButton } from "../../ui/CopyButton";
 import { formatDuration, formatTime, NOT_REPORTED } from "../../ui/format";
 import { KIND_LABELS, KindIcon } from "../../ui/KindIcon";
+import { StateMark } from "../../ui/SpanState";
 import { Status } from "../../ui/Status";
 import { PanelSection } from "../PanelSection";
-import { RestingSince } from "../resting";
-import { SpanDuration } from "../SpanDuration";
+import { SpanDuration, type SpanProgress } from "../SpanDuration";
 import { ExactText } from "../text/ExactText";
 import { AttributeList } from "./AttributeList";
 
-export function OverviewTab({ detail }: { detail: SpanDetail }): ReactElement {
+export function OverviewTab({ detail, state, lastWorkAtMs }: SpanProgress & { detail: SpanDetail }): ReactElement {
   const { span, firstTokenMs, links, observations } = detail;
   const { agent, model, provider, tool, toolCallId, family, target, destination } = span.attributes;
-  const isResting = use(RestingSince) !== undefined && span.status === "running";
   return (
     <>
       <dl className="facts">
-        <Fact name="Status">
-          <Status status={isResting ? "idle" : span.status} />
-        </Fact>
+        <Fact name="Status">{state ? <StateMark state={state} /> : <Status status="completed" />}</Fact>
         <Fact name="Kind">
           <KindIcon kind={span.kind} originalKind={span.originalKind} /> {KIND_LABELS[span.kind] ?? KIND_LABELS.custom}{" "}
           <span className="quiet">
@@ -39,7 +36,7 @@ export function OverviewTab({ detail }: { detail: SpanDetail }): ReactElement {
         <TimeFact name="Started" time={span.startedAt} />
         {span.endedAt && <TimeFact name="Ended" time={span.endedAt} />}
         <Fact name="Duration">
-          <SpanDuration span={span} />
+          <SpanDuration {...{ span, state, lastWorkAtMs }} />
         </Fact>
         {firstTokenMs != null && <Fact name="First token">after {formatDuration(firstTokenMs)}</Fact>}
         {span.kind === "model" && !span.usage && !detail.reportedUsage && <Fact name="Tokens">{NOT_REPORTED}</Fact>}
