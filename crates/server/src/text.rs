@@ -83,11 +83,12 @@ pub fn word(variant: impl std::fmt::Debug) -> String {
 }
 
 pub fn status(run: &AgentRun) -> &'static str {
+    let heard_at = run.session.as_ref().and_then(|session| session.transcript_ends_at).unwrap_or(run.last_received_at);
     match run.status {
         RunStatus::Running if run.counts.pending_approvals > 0 => "Waiting",
         RunStatus::Running if run.session.as_ref().is_some_and(|session| session.needs_user) => "Needs you",
         RunStatus::Running if run.session.as_ref().is_some_and(|session| session.idle) => "Idle",
-        RunStatus::Running if Timestamp::now().since(run.last_received_at).as_secs() > SILENT_AFTER_SECONDS => "Silent",
+        RunStatus::Running if Timestamp::now().since(heard_at).as_secs() > SILENT_AFTER_SECONDS => "Silent",
         RunStatus::Running => "Running",
         RunStatus::Completed => "Completed",
         RunStatus::Failed => "Failed",

@@ -8,6 +8,7 @@ import { CopyButton } from "../ui/CopyButton";
 import { useNow } from "../ui/clock";
 import { EmptyState } from "../ui/EmptyState";
 import { formatDuration, plural, visibleText } from "../ui/format";
+import { lastHeardOf } from "../ui/Status";
 import { agentPath } from "./agent-path";
 import { Dashboard } from "./Dashboard";
 import { Age, WaterfallLink } from "./marks";
@@ -61,7 +62,7 @@ function Identity({ view, agent }: { view: AgentView; agent: AgentIdentity }): R
   const place = usePlace();
   const nowMs = useNow();
   const run = view.runs.find((scoped) => scoped.run.id === agent.lastRunId)?.run;
-  const status = phaseStatus(agent, run?.lastReceivedAt ?? agent.lastSeenAt, nowMs);
+  const status = phaseStatus(agent, lastHeardOf(run) ?? agent.lastSeenAt, nowMs);
   const goesOn = status === "running" || status === "waiting" || status === "idle";
   const { parentId, rootId, depth } = agent;
   return (
@@ -72,7 +73,7 @@ function Identity({ view, agent }: { view: AgentView; agent: AgentIdentity }): R
       <div>
         <div className="agent-title">
           <h1 className="truncate">{visibleText(agent.name)}</h1>
-          <PhaseMark agent={agent} lastHeardAt={run?.lastReceivedAt} badge />
+          <PhaseMark agent={agent} lastHeardAt={lastHeardOf(run)} badge />
           <span className="quiet truncate figure">
             {goesOn && `For ${formatDuration(nowMs - Date.parse(agent.phaseSince))} `}
             {goesOn ? "in " : "In "}

@@ -1228,6 +1228,7 @@ export interface components {
              */
             prompts: number;
             rails: components["schemas"]["Rail"][];
+            transcriptEndsAt?: components["schemas"]["Timestamp"] | null;
         };
         /** @description The 202 body. A repeat with the same key gets the same body. */
         CommandAccepted: {

@@ -12,7 +12,7 @@ import type { Timeline } from "../trace/timeline";
 import { CopyButton } from "../ui/CopyButton";
 import { lowerBoundsOf } from "../ui/coding-session";
 import { formatTime, plural, SOURCE_LABELS, visibleText } from "../ui/format";
-import { Status } from "../ui/Status";
+import { lastHeardOf, Status } from "../ui/Status";
 import { RunFigures } from "./RunFigures";
 import { SessionFacts } from "./SessionFacts";
 
@@ -87,7 +87,7 @@ export function RunHeader({ view, timeline, connection, onJumpToError }: RunHead
           <span>
             Started&nbsp;<time dateTime={run.startedAt}>{formatTime(run.startedAt)}</time>
           </span>
-          {status === "silent" && <span>Last heard {formatTime(run.lastReceivedAt)}</span>}
+          {status === "silent" && <span>Last heard {formatTime(lastHeardOf(run))}</span>}
           {run.source !== "demo" && !run.session && <span className="run-source">{SOURCE_LABELS[run.source]}</span>}
           {run.retryOf && (
             <span>

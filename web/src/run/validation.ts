@@ -141,7 +141,9 @@ const Run = entity<AgentRun>({
   service: Text,
   agent: Text,
   firstPrompt: Text,
-  session: v.nullish(v.object({ folder: Text, branch: Text, lowerBounds: v.array(v.string()) })),
+  session: v.nullish(
+    v.object({ folder: Text, branch: Text, lowerBounds: v.array(v.string()), transcriptEndsAt: v.nullish(Time) }),
+  ),
 });
 
 const Approval = entity<ApprovalRequest>({

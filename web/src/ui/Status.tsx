@@ -19,6 +19,12 @@ type ShownStatus = RunViewStatus | Exclude<SpanStatus, "pending">;
 
 export const SILENT_AFTER_MS = 5 * 60_000;
 
+export function lastHeardOf(run: AgentRun): string;
+export function lastHeardOf(run: AgentRun | undefined): string | undefined;
+export function lastHeardOf(run: AgentRun | undefined): string | undefined {
+  return run?.session?.transcriptEndsAt ?? run?.lastReceivedAt;
+}
+
 const APPEARANCES: Readonly<Record<ShownStatus, readonly [string, LucideIcon, string?]>> = {
   running: ["Running", LoaderCircle, "spinning"],
   waiting: ["Waiting", CirclePause],
@@ -40,7 +46,7 @@ export function runViewStatus(
   if (pendingApprovals > 0) return "waiting";
   if (run.session?.needsUser) return "needs-user";
   if (run.session?.idle) return "idle";
-  return nowMs - Date.parse(run.lastReceivedAt) > SILENT_AFTER_MS ? "silent" : "running";
+  return nowMs - Date.parse(lastHeardOf(run)) > SILENT_AFTER_MS ? "silent" : "running";
 }
 
 /** A coding agent that waits for its user is doing no work, so its timers rest. */

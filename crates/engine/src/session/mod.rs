@@ -192,6 +192,7 @@ impl Session {
             max_depth: self.lineage.max_depth,
             idle: is_running && self.timeline.is_between_turns() && !is_child_working,
             needs_user: is_running && self.newest_hook.is_some_and(|(_, _, asks)| asks),
+            transcript_ends_at: Some(self.last_work_at).filter(|at| at.0 > 0 && rails == [Rail::Transcript]),
             lower_bounds: connectors::lower_bounds(self.connector, &rails).map(Name::from).collect(),
             rails,
         })

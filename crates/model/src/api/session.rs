@@ -84,6 +84,9 @@ pub struct CodingSession {
     pub idle: bool,
     /// The newest thing that it did was to ask its user something.
     pub needs_user: bool,
+    /// Its last work, if transcripts are its only source. They may be imported long after, so silence counts from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transcript_ends_at: Option<Timestamp>,
     pub rails: Vec<Rail>,
     /// The `counts` that these rails cannot show in full: any of `modelCalls`, `failedTools` and `agents`.
     pub lower_bounds: Vec<Name>,

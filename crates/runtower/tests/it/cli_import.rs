@@ -183,3 +183,15 @@ fn an_unknown_first_row_costs_only_itself() {
     assert!(said.contains("1 row from 1 file") && said.to_lowercase().contains("skipped 1"), "{said}");
     assert_eq!(server.get("agent-runs")["items"][0]["firstPrompt"], "Hi");
 }
+
+#[test]
+fn an_old_transcript_that_ends_within_a_turn_is_silent_at_once() {
+    let server = Server::start();
+    let (file, message) = (server.data().join("old.jsonl"), json!({"role": "user", "content": "Go on"}));
+    let row =
+        json!({"type": "user", "sessionId": "s", "uuid": "u", "timestamp": "2025-01-01T00:00:00Z", "message": message});
+    write(&file, format!("{row}\n"));
+    import(&server, &file, "old");
+    let listing = stdout(&server.command(&["runs"]).output().unwrap());
+    assert!(listing.contains("Silent"), "{listing}");
+}

@@ -5,6 +5,7 @@ import { type DataColumn, DataTable } from "../../ui/DataTable";
 import { formatCount, formatTime, visibleText } from "../../ui/format";
 import { KindIcon } from "../../ui/KindIcon";
 import { Panel } from "../../ui/Panel";
+import { lastHeardOf } from "../../ui/Status";
 import { Age, AgentLink, WaterfallLink } from "../marks";
 import { PhaseMark } from "../PhaseMark";
 import { hereHref, usePlace } from "../place";
@@ -40,7 +41,7 @@ export function Executions({ view }: { view: AgentView }): ReactElement {
       name: "Phase",
       width: 168,
       isText: true,
-      cell: (row) => <PhaseMark agent={row.agent} lastHeardAt={runOf(row)?.lastReceivedAt} />,
+      cell: (row) => <PhaseMark agent={row.agent} lastHeardAt={lastHeardOf(runOf(row))} />,
     },
     { name: "Lifecycle", width: 216, isText: true, cell: (row) => filter("lifecycle", row.lifecycleId) },
     { name: "Execution", width: 216, isText: true, cell: (row) => filter("execution", row.id) },
