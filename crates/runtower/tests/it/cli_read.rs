@@ -82,7 +82,7 @@ fn check_fails_on_a_broken_limit_and_on_what_it_cannot_know() {
         (RUN.into(), "--max-cost 0.004", 1, "0.0045 is over 0.004"),
         (RUN.into(), "--max-duration 1999ms", 1, "2000 is over 1999"),
         (run_id(2), "--max-cost 9", 1, "unpriced"),
-        (run_id(2), "--max-cost 9 --allow-unknown", 0, "not reported"),
+        (run_id(2), "--max-cost 9 --allow-unknown", 0, "unpriced"),
         (run_id(3), "--max-errors 9", 1, "failed"),
         (run_id(6), "--max-tokens 9", 1, "not reported"),
         (run_id(4), "--wait 0s", 1, "running"),
