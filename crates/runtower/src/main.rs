@@ -132,7 +132,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     let outcome = match command {
-        Command::Serve(options) => serve::start(options)?.until_signal(),
+        Command::Serve(options) => serve::start(options)?.until_signal(|| ()),
         Command::Open(options) => serve::open(&options),
         Command::Demo(options) => demo::play(options),
         Command::Connect(options) => connect::connect(options),

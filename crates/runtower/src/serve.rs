@@ -20,7 +20,7 @@ const BLOCKING_THREADS: usize = 32;
 
 const MOST_OPEN_FILES: u64 = 65_536;
 
-type Stop = Pin<Box<dyn Future<Output = ()>>>;
+type Stop = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 pub struct Running {
     runtime: Runtime,
@@ -80,14 +80,26 @@ pub fn start(options: ServeOptions) -> Result<Running> {
 }
 
 impl Running {
-    pub fn until_signal(self) -> Result<()> {
-        self.runtime.block_on(async {
-            self.stop.await;
-            self.server.stop().await;
-        });
+    /// The server still answers during `last_words`.
+    pub fn until_signal(self, last_words: impl FnOnce()) -> Result<()> {
+        self.runtime.block_on(self.stop);
+        last_words();
+        self.runtime.block_on(self.server.stop());
         self.runtime.shutdown_background();
         Ok(())
     }
+}
+
+/// For a process that runs no server: after Ctrl+C it says its `last_words`, and exits.
+pub fn exit_on_signal(last_words: impl FnOnce() + Send + 'static) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let stop = runtime.block_on(async { stop_signal() })?;
+    std::thread::spawn(move || {
+        runtime.block_on(stop);
+        last_words();
+        std::process::exit(0);
+    });
+    Ok(())
 }
 
 pub fn open(options: &OpenOptions) -> Result<()> {

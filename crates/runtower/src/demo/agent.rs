@@ -122,8 +122,9 @@ impl Agent {
         self.post(&path, &ask)?;
         loop {
             let answer: ApprovalAnswer =
-                self.client.get(&format!("{path}/{id}"), &[("wait", "30")]).map_err(Halt::Unreachable)?;
+                self.client.get(&format!("{path}/{id}"), &[("wait", "0.25")]).map_err(Halt::Unreachable)?;
             match answer.status {
+                ApprovalStatus::Pending if self.is_stopped.load(Ordering::Relaxed) => return Err(Halt::Stopped),
                 ApprovalStatus::Pending => {}
                 ApprovalStatus::Approved => return Ok(None),
                 // A stop cancels the approval a moment before it arrives itself.

@@ -6,7 +6,7 @@ mod story;
 use std::{
     sync::{Arc, Mutex},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -25,6 +25,8 @@ use crate::{
     settings::ServeOptions,
     terminal,
 };
+
+const LONGEST_EXIT: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct Options {
@@ -65,7 +67,7 @@ pub fn play(options: Options) -> Result<()> {
 
     let stage =
         Stage { client: connection.sender()?, session: format!("demo-{}", random_hex(3)), attached: Arc::default() };
-    let (listener, approval_seconds) = (stage.clone(), options.approval_seconds);
+    let (listener, leaver, approval_seconds) = (stage.clone(), stage.clone(), options.approval_seconds);
     thread::spawn(move || listener.take_commands());
     let show = thread::spawn(move || -> Result<()> {
         let (sync, refund) = (new_run_id(), new_run_id());
@@ -82,8 +84,9 @@ pub fn play(options: Options) -> Result<()> {
         terminal::print("The demo has ended.")
     });
     match own_server {
-        Some(server) => server.until_signal(),
+        Some(server) => server.until_signal(|| leaver.stop_all()),
         None => {
+            serve::exit_on_signal(move || leaver.stop_all())?;
             show.join().expect("the script does not panic")?;
             if terminal::is_interactive() {
                 terminal::print("The failed run can still be retried. Press Enter to leave.")?;
@@ -107,6 +110,15 @@ impl Stage {
             Ok(_) | Err(agent::Halt::Stopped) => {}
         }
         Ok(())
+    }
+
+    /// Ends the runs that are going, which would otherwise look live for good.
+    fn stop_all(&self) {
+        let deadline = Instant::now() + LONGEST_EXIT;
+        while !self.attached().running.is_empty() && Instant::now() < deadline {
+            self.attached().running.iter().for_each(|agent| agent.stop());
+            thread::sleep(Duration::from_millis(20));
+        }
     }
 
     fn take_commands(&self) {

@@ -1,4 +1,4 @@
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use crate::{stream::follow_from_now, support::*};
 
@@ -93,4 +93,16 @@ fn the_demo_can_be_retried_approved_and_stopped_from_the_command_line() {
     operator(&["stop", &refund]);
     assert!(demo.wait().unwrap().success());
     assert_eq!(snapshot(&refund)["status"], "stopped");
+}
+
+#[test]
+fn a_demo_that_is_interrupted_leaves_no_run_waiting() {
+    let server = Server::start();
+    let mut demo = server.command(&["demo"]).stdout(Stdio::null()).spawn().unwrap();
+    let run = eventually(|| server.get("agent-runs?status=waiting")["items"][0]["id"].as_str().map(String::from));
+
+    stdout(&Command::new("sh").args(["-c", &format!("kill -INT {}", demo.id())]).output().unwrap());
+    assert!(demo.wait().unwrap().success());
+    assert_eq!(server.get(&format!("agent-runs/{run}"))["run"]["status"], "stopped");
+    eventually(|| (server.get("approvals")["items"] == json!([])).then_some(()));
 }
