@@ -105,9 +105,9 @@ impl Roots {
 
 fn count_name(counts: &mut BTreeMap<Name, i64>, name: Option<&Name>, sign: i64) {
     let Some(name) = name else { return };
-    let count = counts.entry(name.clone()).or_default();
-    *count += sign;
-    if *count == 0 {
-        counts.remove(name);
+    match counts.get_mut(name) {
+        None => _ = counts.insert(name.clone(), sign),
+        Some(count) if *count + sign == 0 => _ = counts.remove(name),
+        Some(count) => *count += sign,
     }
 }

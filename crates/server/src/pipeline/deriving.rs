@@ -14,6 +14,7 @@ use super::{Pipeline, Slot};
 use crate::failure::{Failure, Result};
 
 const DERIVE_EVERY: Duration = Duration::from_millis(200);
+const MEMORY_CHECK_EVERY: Duration = Duration::from_millis(40);
 
 /// How many runs from an earlier process are folded at a time.
 const BACKLOG_STEP: usize = 100;
@@ -37,10 +38,14 @@ pub(super) struct Backlog {
 impl Pipeline {
     /// Makes the run list show everything that has been acknowledged. If the disk is full it stays readable as it is.
     pub fn settle(&self) {
+        self.settle_those(|_| true);
+    }
+
+    fn settle_those(&self, is_wanted: fn(&Slot) -> bool) {
         let mut backlog = self.deriving.lock();
         // A failure has been logged, and the next call tries again.
         _ = self.read_backlog(&mut backlog);
-        let behind: Vec<_> = std::mem::take(&mut *self.behind.lock()).into_values().collect();
+        let behind: Vec<_> = self.behind.lock().extract_if(|_, slot| is_wanted(slot)).map(|(_, slot)| slot).collect();
         if self.derive(&behind, Some(&mut backlog), false).is_err() {
             self.behind.lock().extend(behind.into_iter().map(|slot| (slot.key.clone(), slot)));
         }
@@ -112,9 +117,23 @@ impl Pipeline {
                 self.changes.send_modify(|versions| versions.note(None, false));
             } else {
                 // With very many open runs, a round is long and mostly repeats the last.
-                sleep((3 * began.elapsed()).clamp(DERIVE_EVERY, 5 * DERIVE_EVERY));
+                self.rest((3 * began.elapsed()).clamp(DERIVE_EVERY, 5 * DERIVE_EVERY));
             }
         }
+    }
+
+    /// A run leaves memory only once it is derived. Under load, those that have ended cannot wait for the next round.
+    fn rest(&self, length: Duration) {
+        let until = Instant::now() + length;
+        while Instant::now() + MEMORY_CHECK_EVERY < until {
+            sleep(MEMORY_CHECK_EVERY);
+            let has_news = !self.behind.lock().is_empty();
+            if has_news && self.is_over_budget() {
+                self.settle_those(Slot::has_ended);
+                self.evict();
+            }
+        }
+        sleep(until.saturating_duration_since(Instant::now()));
     }
 
     fn read_backlog(&self, backlog: &mut Backlog) -> Result<()> {

@@ -9,12 +9,16 @@ const SPARED_RUNS: usize = 4;
 const SPARED_FOR: Duration = Duration::from_secs(60);
 
 impl Pipeline {
+    pub(super) fn is_over_budget(&self) -> bool {
+        self.slots.lock().values().map(|slot| slot.bytes()).sum::<usize>() > self.limits.run_cache_bytes
+    }
+
     /// Drops the least recently used runs that nobody holds, until the rest fit the budget.
     pub(super) fn evict(&self) {
-        let mut slots = self.slots.lock();
-        if slots.values().map(|slot| slot.bytes()).sum::<usize>() <= self.limits.run_cache_bytes {
+        if !self.is_over_budget() {
             return;
         }
+        let mut slots = self.slots.lock();
         let idle = slots.values().filter(|slot| Arc::strong_count(slot) == 1);
         let mut idle: Vec<_> = idle.map(|slot| (Reverse(slot.used_at()), slot.bytes(), slot.key.clone())).collect();
         idle.sort_unstable();

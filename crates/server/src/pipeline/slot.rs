@@ -95,6 +95,11 @@ impl Slot {
         self.bytes.load(Ordering::Relaxed) + self.previews.try_lock().map_or(0, |previews| previews.bytes())
     }
 
+    /// As far as can be told without a wait.
+    pub(super) fn has_ended(&self) -> bool {
+        self.run.try_lock().is_some_and(|run| !run.is_open(None))
+    }
+
     pub(super) fn used_at(&self) -> Instant {
         self.inbox.lock().used_at
     }

@@ -12,6 +12,8 @@ use runtower_model::{
 
 use super::{Batch, Signal, span_ids, too_deep, with_scope};
 
+const NAME_BYTES: usize = 64;
+
 /// The three signals' requests have the same field numbers down to their records.
 #[derive(Message)]
 struct Request {
@@ -321,5 +323,9 @@ fn not_protobuf(error: prost::DecodeError) -> String {
 }
 
 fn string(bytes: Bytes) -> ByteString {
+    // Looking twice at a name costs less than counting a second reference to the request.
+    if bytes.len() <= NAME_BYTES && bytes.is_ascii() {
+        return ByteString::try_from(bytes).expect("ASCII is UTF-8");
+    }
     ByteString::try_from(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned().into())
 }
