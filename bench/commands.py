@@ -8,6 +8,8 @@ import statistics
 import subprocess
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -17,12 +19,27 @@ from servers import Result, Runtower
 ENDINGS = {"html": "html", "markdown": "md", "otlp": "json", "otlp_lines": "jsonl", "bundle": "runtower"}
 
 
-def timed_command(server: Runtower, *arguments: str, given: bytes = b"", says: str = "", repeats: int = 3) -> float:
-    """The median time of a command whose output holds `says`. Its home is the step's scratch folder."""
-    scratch = server.data.parent
-    environment = {"RUNTOWER_DATA_DIR": str(server.data), "HOME": str(scratch)}
+def surroundings(server: Runtower, command: str) -> dict[str, str]:
+    """A command's environment. Its home is the step's scratch folder."""
+    environment = {"RUNTOWER_DATA_DIR": str(server.data), "HOME": str(server.data.parent)}
     # `mcp` refuses a token that can approve, and finds the read token by itself.
-    environment |= {} if arguments[0] == "mcp" else {"RUNTOWER_TOKEN": server.token}
+    return environment | ({} if command == "mcp" else {"RUNTOWER_TOKEN": server.token})
+
+
+@contextmanager
+def lasting_command(server: Runtower, *arguments: str) -> Iterator[Iterator[bytes]]:
+    """The lines of a command that runs until it is ended."""
+    command, environment = [os.environ["RUNTOWER_BIN"], *arguments], surroundings(server, arguments[0])
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment) as process:
+        try:
+            yield iter(process.stdout or ())
+        finally:
+            process.kill()
+
+
+def timed_command(server: Runtower, *arguments: str, given: bytes = b"", says: str = "", repeats: int = 3) -> float:
+    """The median time of a command whose output holds `says`."""
+    scratch, environment = server.data.parent, surroundings(server, arguments[0])
     command, times = [os.environ["RUNTOWER_BIN"], *arguments], []
     for _ in range(repeats):
         began = time.perf_counter()

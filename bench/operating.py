@@ -6,7 +6,7 @@ import time
 from contextlib import closing
 from functools import partial
 
-from commands import timed_command
+from commands import lasting_command, timed_command
 from ingest import check_totals, seal
 from inputs import workload
 from postgres import OnPostgres
@@ -92,8 +92,25 @@ def setup(server: Runtower, _: int) -> Result:
     return result | {
         "sign_in_and_out_ms": p95([sign_in_and_out(server) for _ in range(20)]),
         "readyz_ms": timed(server, ["/readyz"] * 20),
-        "metrics_ms": timed(server, ["/metrics"] * 20, says="runtower_"),
+        "client_metrics_ms": p95([post_client_metrics(server) for _ in range(20)]),
+        "metrics_ms": timed(server, ["/metrics"] * 20, says="long_task"),
+        "demo_to_first_run_ms": demo(server),
     }
+
+
+def post_client_metrics(server: Runtower) -> float:
+    began = time.perf_counter()
+    server.request("/api/v1/client-metrics", {"samples": [{"name": "long_task_ms", "value": 60}] * 100})
+    return (time.perf_counter() - began) * 1000
+
+
+def demo(server: Runtower) -> float:
+    began = time.perf_counter()
+    with lasting_command(server, "demo"):
+        while not server.runs():
+            check("a run within 10 s", time.perf_counter() - began < 10, True)
+            time.sleep(0.001)
+        return round((time.perf_counter() - began) * 1000, 1)
 
 
 def sign_in_and_out(server: Runtower) -> float:

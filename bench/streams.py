@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+from commands import lasting_command
 from inputs import workload
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
@@ -99,6 +100,9 @@ def streams(server: Runtower, spans: int) -> Result:
     with listen(server, FEED) as frames:
         result["first_feed_replay_ms"] = round((heard_at(frames, '"replay-end"') - began) * 1000, 1)
         result["span_to_feed_event_ms"] = latency(frames, model_call)
+    with lasting_command(server, "tail", "--json") as lines:
+        heard_at(lines, model_call())
+        result["span_to_tail_line_ms"] = latency(lines, model_call)
 
     server.wait_until_idle()
     with listen(server, "/api/v1/changes") as frames:
