@@ -39,7 +39,7 @@ class Step:
 STEPS = {
     "start": Step(ingest.start, 0, 0, repeats=3),
     "fleet": Step(partial(ingest.ingest, shape="fleet"), 300_000, 20_000, repeats=3),
-    "lean": Step(partial(ingest.ingest, shape="lean"), 800_000, 100_000, repeats=3),
+    "lean": Step(partial(ingest.ingest, shape="lean"), 1_000_000, 100_000, repeats=3),
     "crash": Step(ingest.crash, 20_000, 20_000),
     "transports": Step(transports.transports, 20_000),
     "conventions": Step(transports.conventions, 5_000),
