@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import statistics
 import time
+from contextlib import closing
 
-from inputs import TOTALS, workload
-from servers import Result, Runtower, Server
+from inputs import TOTALS, other_runs, workload
+from servers import Bodies, Result, Runtower, Server
 
 
 def start(server: Server, _: int) -> Result:
@@ -35,6 +37,30 @@ def ingest(server: Server, spans: int, shape: str) -> Result:
         result |= seal(server, stored)
         check_totals(server, truth)
     return result
+
+
+def against_empty(full: Runtower, spans: int) -> float:
+    """The median of five turns, in each of which this store and an empty one get the same requests."""
+    ratios = []
+    for turn in range(5):
+        bodies = other_runs(spans, turn)
+        full.kill()
+        with closing(type(full)(full.data.with_name(f"empty-{turn}"))) as empty:
+            rate_when_empty = rate(empty, bodies)
+        ratios.append(rate(full, bodies) / rate_when_empty)
+    return round(statistics.median(ratios), 2)
+
+
+def rate(server: Runtower, bodies: Bodies) -> float:
+    # What earlier turns sent is not sealed meanwhile: `seal` gives that cost.
+    server.start(RUNTOWER_SEAL_AFTER_SECONDS="3600")
+    server.wait_until_idle()
+    # The sender reads its files on the clock, so they have to be in memory for both.
+    for path, _ in bodies:
+        path.read_bytes()
+    began = time.monotonic()
+    stored, at = server.wait_for(server.post(bodies)["accepted_spans"])
+    return stored / (at - began)
 
 
 def seal(server: Runtower, spans: int) -> Result:

@@ -32,6 +32,11 @@ def workload(shape: str, spans: int) -> tuple[Bodies, Result]:
     return bodies, truth | {name: truth[name] * copies for name in TOTALS}
 
 
+def other_runs(spans: int, turn: int) -> Bodies:
+    """A fleet that shares no run with any `workload`, nor with another turn's."""
+    return [(copy(path, 255 - turn), count) for path, count in workload("fleet", min(spans, LARGEST_FLEET))[0]]
+
+
 def copy(path: Path, number: int) -> Path:
     target = path.parent / f"copy-{number}" / path.name
     if not target.exists():

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
-from ingest import check_totals, seal
-from inputs import LARGEST_FLEET, workload
+from ingest import against_empty, check_totals, seal
+from inputs import workload
 from pages import list_pages
 from servers import Result, Runtower
 
@@ -45,8 +45,7 @@ def search_to_the_end(server: Runtower, text: str) -> float:
 def queries(server: Runtower, spans: int) -> Result:
     bodies, truth = workload("fleet", spans)
     server.start()
-    tenth = len(bodies) * min(LARGEST_FLEET, spans) // spans
-    rates = [server.post(bodies[at : at + tenth])["accepted_spans_per_s"] for at in range(0, len(bodies), tenth)]
+    server.post(bodies)
     check_totals(server, truth)
     seal(server, spans)
 
@@ -58,7 +57,6 @@ def queries(server: Runtower, spans: int) -> Result:
     large = [run["id"] for run in runs if run["counts"]["spans"] >= 90]
     large = rng.sample(large, min(200, len(large)))
     result = {
-        "last_to_first_ingest_rate": round(rates[-1] / rates[0], 2),
         "list_worst_filter_ms": max(timed(server, [f"{RUNS}?{query}"] * 30) for query in filters),
         "snapshot_ms": timed(server, (f"{RUNS}/{run}" for run in large)),
     }
@@ -83,7 +81,8 @@ def queries(server: Runtower, spans: int) -> Result:
         "agent_activity": ["/api/v1/agent-activity"] * 20,
     }
     result |= {f"{name}_ms": timed(server, each) for name, each in paths.items()}
-    return result | sources(server, chosen) | agent_pages(server, runs) | list_pages(server)
+    result |= sources(server, chosen) | agent_pages(server, runs) | list_pages(server)
+    return result | {"ingest_rate_against_empty": against_empty(server, spans)}
 
 
 def sources(server: Runtower, chosen: list[tuple[str, Result]]) -> Result:
