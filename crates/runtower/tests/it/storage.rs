@@ -88,7 +88,7 @@ fn runs_that_left_memory_take_appends_and_are_listed_whole() {
     for round in 2..8 {
         server.send((1..=30).map(|run| Span::model(round, 1, "m").tokens(5, 1).in_run(run)));
         // Runs that have ended leave sooner, and by another way.
-        server.send([Span::agent(1, 0, "a").in_run(round.into())]);
+        server.send([Span::agent(1, 0, "a").in_run(round)]);
         std::thread::sleep(std::time::Duration::from_millis(120));
         let runs = server.get("agent-runs?limit=50")["items"].clone();
         assert_eq!(items(&runs).iter().filter(|run| run["usage"]["inputTokens"] == 5 * (round - 1)).count(), 30);
