@@ -62,6 +62,7 @@ test("recorded sessions are listed, filtered by branch, and open under their fir
   await page.setViewportSize({ width: 320, height: 700 });
   await expectNoSidewaysScroll(page);
   await page.goto(`${server.url}/runs`);
+  await expect(page.getByRole("link", { name: "Work with no branch" })).toBeVisible();
   await expectAccessible(page, "session-list-phone");
   await expectNoSidewaysScroll(page);
 });

@@ -3,6 +3,8 @@ import { expect, type Page } from "@playwright/test";
 
 /** Runs axe on the page as it stands, in both themes. With `SCREENSHOTS` set to a folder, also saves each as `name`. */
 export async function expectAccessible(page: Page, name?: string): Promise<void> {
+  // A page's code is fetched after the shell has been drawn.
+  await expect(page.locator("h1").first()).toBeAttached();
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     await expect(page.locator("html")).toHaveAttribute("data-theme", colorScheme);
