@@ -11,7 +11,7 @@ use runtower_model::{
     api::{NodeKind, Relationship, RelationshipKind, RelationshipMethod, RelationshipStatus},
 };
 
-use super::{Actor, Session, agents::Agent, happenings::Happening};
+use super::{Actor, Session, agents::Agent, happenings::Happening, timeline::Place};
 
 const DEEPEST_AGENT: u32 = 64;
 /// How long after a spawn call has ended a new child can still be its.
@@ -146,37 +146,43 @@ impl Session {
         let mut open: Vec<_> =
             self.agents.iter().filter(|(id, _)| claims[id].iter().all(|claim| claim.origin.spawn.is_none())).collect();
         open.sort_by_key(|(id, agent)| (agent.start, *id));
-        let mut taken: BTreeMap<SpanId, &Name> = BTreeMap::new();
+        let mut upcoming =
+            spawns.iter().filter(|(row, spawn)| spawn.children.is_empty() && !proven.contains(row)).peekable();
+        // Children and spawns both come by their start, so only the spawns that are open at the time are looked at.
+        let (mut free, mut taken) = (Vec::new(), BTreeMap::<Place, (&Happening, &Name)>::new());
         for (id, agent) in open {
-            let fits = |(row, spawn): &&(SpanId, &Happening)| {
-                let is_in_time = agent.start.is_some_and(|start| {
-                    spawn.start <= start && spawn.end.is_none_or(|end| start <= end.plus(SPAWN_WINDOW))
-                });
-                let has_parent = claims[id].iter().all(|claim| claim.origin.parent == spawn.actor);
-                is_in_time
-                    && has_parent
-                    && spawn.children.is_empty()
-                    && !proven.contains(row)
-                    && spawn.actor.as_ref() != Some(id)
+            let Some(start) = agent.start else { continue };
+            let is_open = |spawn: &Happening| spawn.end.is_none_or(|end| start <= end.plus(SPAWN_WINDOW));
+            free.extend(std::iter::from_fn(|| upcoming.next_if(|(_, spawn)| spawn.start <= start).copied()));
+            free.retain(|(_, spawn)| is_open(spawn));
+            let fits = |(_, spawn): &(SpanId, &Happening)| {
+                spawn.actor.as_ref() != Some(id) && claims[id].iter().all(|claim| claim.origin.parent == spawn.actor)
             };
-            let (rivals, free): (Vec<_>, Vec<_>) =
-                spawns.iter().filter(fits).partition(|(row, _)| taken.contains_key(row));
-            let is_contested = free.is_empty();
-            if let [(row, _)] = free[..] {
-                taken.insert(row, id);
-            }
-            for (row, spawn) in if is_contested { &rivals } else { &free } {
+            let mut candidates: Vec<_> = free.iter().copied().filter(fits).collect();
+            let mut rule = TIED;
+            match candidates[..] {
                 // Two children and one spawn is a tie for both.
-                let rival =
-                    claims.get_mut(taken.get(row).unwrap_or(&id)).into_iter().flatten().filter(|_| is_contested);
-                rival.filter(|claim| claim.origin.spawn == Some(*row)).for_each(|claim| claim.rule = TIED);
-                claims.entry(id).or_default().push(Claim {
-                    origin: Origin { parent: spawn.actor.clone(), spawn: Some(*row) },
-                    method: RelationshipMethod::Inferred,
-                    rule: if is_contested || free.len() > 1 { TIED } else { "unique-open-spawn" },
-                    records: spawn.records.iter().chain(agent.records.first()).copied().collect(),
-                });
+                [] => {
+                    taken.retain(|_, (spawn, _)| is_open(spawn));
+                    candidates.extend(taken.iter().map(|((_, row), (spawn, _))| (*row, *spawn)).filter(fits));
+                    for (row, spawn) in &candidates {
+                        let rival = claims.entry(taken[&(spawn.start, *row)].1).or_default().iter_mut();
+                        rival.filter(|claim| claim.origin.spawn == Some(*row)).for_each(|claim| claim.rule = TIED);
+                    }
+                }
+                [(row, spawn)] => {
+                    rule = "unique-open-spawn";
+                    free.retain(|(other, _)| *other != row);
+                    taken.insert((spawn.start, row), (spawn, id));
+                }
+                _ => {}
             }
+            claims.entry(id).or_default().extend(candidates.into_iter().map(|(row, spawn)| Claim {
+                origin: Origin { parent: spawn.actor.clone(), spawn: Some(row) },
+                method: RelationshipMethod::Inferred,
+                rule,
+                records: spawn.records.iter().chain(agent.records.first()).copied().collect(),
+            }));
         }
     }
 

@@ -53,6 +53,7 @@ pub struct Session {
     happenings: Happenings,
     timeline: Timeline,
     agents: BTreeMap<Name, Agent>,
+    agents_by_row: HashMap<SpanId, Name>,
     lineage: Lineage,
     /// Records that show no happening, by their agent.
     evidence: HashMap<Actor, Vec<u32>>,
@@ -103,6 +104,7 @@ impl Session {
             happenings: Happenings::default(),
             timeline: Timeline::default(),
             agents: BTreeMap::new(),
+            agents_by_row: HashMap::default(),
             lineage: Lineage::default(),
             evidence: HashMap::default(),
             anchors: Vec::new(),
@@ -308,6 +310,9 @@ impl Session {
 
     fn update_agent(&mut self, id: Name, change: impl FnOnce(&mut Agent)) {
         let is_new = !self.agents.contains_key(&id);
+        if is_new {
+            self.agents_by_row.insert(rows::agent_row(&id), id.clone());
+        }
         let agent = self.agents.entry(id).or_default();
         let (shape, end) = (agent.shape(), agent.end());
         change(agent);

@@ -24,7 +24,7 @@ pub fn root_row() -> SpanId {
     SpanId::derive(&["root agent"])
 }
 
-fn agent_row(id: &str) -> SpanId {
+pub fn agent_row(id: &str) -> SpanId {
     SpanId::derive(&["agent", id])
 }
 
@@ -95,7 +95,7 @@ impl Session {
     }
 
     pub(super) fn agent_of_row(&self, row: SpanId) -> Option<(&Name, &Agent)> {
-        self.agents.iter().find(|(id, _)| agent_row(id) == row)
+        self.agents.get_key_value(self.agents_by_row.get(&row)?)
     }
 
     pub(super) fn row_of_agent(&self, actor: &super::Actor) -> SpanId {
