@@ -53,6 +53,24 @@ fn a_tie_stays_unresolved_and_a_contradiction_is_conflicted() {
 }
 
 #[test]
+fn a_spawn_is_a_candidate_from_its_start_until_two_minutes_after_its_end() {
+    let server = Server::start();
+    let agent = Hooks { server: &server, route: "claude-code" };
+    let at = |time: &str| format!("2025-01-01T10:{time}Z");
+    let calls = [("childless", "00:00", "00:10"), ("own", "03:00", "03:10"), ("shared", "06:00", "06:10")];
+    for (id, start, end) in calls.into_iter().chain([("later", "20:00", "20:10")]) {
+        spawn(&agent, "PreToolUse", id, json!({"timestamp": at(start)}));
+        spawn(&agent, "PostToolUse", id, json!({"timestamp": at(end)}));
+    }
+    for (id, start) in [("only", "05:10"), ("first", "06:05"), ("second", "08:10"), ("orphan", "08:11")] {
+        agent.send("SubagentStart", json!({"agent_id": id, "timestamp": at(start)}));
+    }
+    let mut standing = causes(&server, "relationships");
+    standing.retain(|edge| !edge.ends_with("superseded"));
+    assert_eq!(standing, ["own inferred active", "shared inferred unresolved", "shared inferred unresolved"]);
+}
+
+#[test]
 fn any_agent_can_report_a_lineage_to_depth_64_from_the_bottom_up() {
     let mut server = Server::start();
     let agent = Hooks { server: &server, route: "generic" };
