@@ -87,6 +87,9 @@ fn runs_that_left_memory_take_appends_and_are_listed_whole() {
     let server = Server::with(&["--run-cache-mib", "0"], "");
     for round in 2..8 {
         server.send((1..=30).map(|run| Span::model(round, 1, "m").tokens(5, 1).in_run(run)));
+        assert!(
+            items(&server.get("agent-runs")["items"]).iter().all(|run| run["usage"]["inputTokens"] == 5 * (round - 1))
+        );
         // Runs that have ended leave sooner, and by another way.
         server.send([Span::agent(1, 0, "a").in_run(round)]);
         std::thread::sleep(std::time::Duration::from_millis(120));
